@@ -1,0 +1,35 @@
+#[=======================================================================[.rst:
+OpBuilder
+---------
+
+::
+
+  find_package(OpBuilder [REQUIRED] [QUIET] [COMPONENTS CUDA | OPTIONAL_COMPONENTS CUDA])
+
+Finds torch, and with ``CUDA`` a toolkit and a host compiler that fit it. Enables the languages
+that are needed, and provides all of the ``TorchExtension`` module. Call it at file scope.
+
+Sets ``OpBuilder_CUDA_FOUND``, and the variables of ``TorchExtension``.
+#]=======================================================================]
+
+cmake_policy(VERSION 3.25...4.1)
+include("${CMAKE_CURRENT_LIST_DIR}/detail/all.cmake")
+
+_opbuilder_find_package()
+if(NOT OpBuilder_FOUND)
+  return()
+endif()
+
+if(NOT CMAKE_CXX_COMPILER_LOADED)
+  _opbuilder_offer_cxx()
+  enable_language(CXX)
+endif()
+if(OpBuilder_CUDA_FOUND AND NOT CMAKE_CUDA_COMPILER_LOADED)
+  _opbuilder_before_enabling_cuda()
+  enable_language(CUDA)
+  _opbuilder_after_enabling_cuda()
+endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/../modules/TorchExtension.cmake")
+
+_opbuilder_add_module_path()

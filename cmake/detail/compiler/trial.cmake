@@ -1,0 +1,94 @@
+# Real compiles, which have the last word on a compiler.
+include_guard(GLOBAL)
+
+# Runs a compile of scripts/trial.cpp once for each <key>. Sets <out> to its error, or to "".
+function(_opbuilder_cached_trial out compiler key)
+  _opbuilder_load(torch)
+  set(source "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/trial.cpp")
+  file(MD5 "${source}" code)
+  string(APPEND key "|${code}|${compiler}")
+  if(torch_known)
+    string(APPEND key "|${torch_stamp}")
+  endif()
+
+  _opbuilder_cache_read(result trial "${key}")
+  if(result STREQUAL "")
+    _opbuilder_work_dir(work)
+    file(COPY_FILE "${source}" "${work}/trial.cpp")
+    _opbuilder_run(trial 600 ${ARGN} -shared -o trial.so)
+    file(REMOVE "${work}/trial.so")
+    set(result passed)
+    if(NOT trial_status STREQUAL "0")
+      _opbuilder_first_error(result "${trial_output}(${trial_status})")
+      file(APPEND "${work}/trials.log" "${ARGN}\n${trial_output}\n")
+    endif()
+    # Only a diagnostic about the code will recur; a full disk or a missing package may not.
+    if(result MATCHES "^passed$|[0-9][):]+ error" AND NOT result MATCHES "No such|No space")
+      _opbuilder_compiler_inputs(inputs "${compiler}")
+      _opbuilder_cache_write(trial "${key}" "${result}" ${inputs})
+    endif()
+  endif()
+  if(result STREQUAL "passed")
+    set(result "")
+  endif()
+  set(${out} "${result}" PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_trial_torch_flags out)
+  _opbuilder_load(torch)
+  set(flags "")
+  if(torch_known)
+    _opbuilder_find_torch_headers()
+    _opbuilder_load(headers)
+    list(GET headers_dirs 0 view)
+    # A relative path stays whole on its way through nvcc, whatever the build folder is called.
+    cmake_path(GET view FILENAME view)
+    set(flags -DTRIAL_TORCH -I${view} -std=c++${torch_cxx_standard})
+    list(APPEND flags -D_GLIBCXX_USE_CXX11_ABI=${torch_cxx11_abi})
+  endif()
+  set(${out} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# Compiles torch's basic headers with <compiler> and links its libc10.
+function(_opbuilder_trial_cxx out compiler)
+  _opbuilder_trial_torch_flags(flags)
+  _opbuilder_torch_libraries(c10 c10)
+  _opbuilder_rpath_free_specs(specs "${compiler}")
+  _opbuilder_cached_trial(
+    ${out}
+    "${compiler}"
+    cxx
+    "${compiler}" ${flags} ${specs} -fPIC trial.cpp ${c10}
+  )
+  return(PROPAGATE ${out})
+endfunction()
+
+# Compiles a kernel with the chosen nvcc and <compiler>. <depth> adds headers: BASIC, PYBIND11
+# or TENSOR. The remaining arguments are flags for nvcc.
+function(_opbuilder_trial_nvcc out compiler depth)
+  _opbuilder_load(toolkit torch python)
+  _opbuilder_trial_torch_flags(flags)
+  set(key "nvcc|${toolkit_stamp}|${ARGN}|$ENV{NVCC_PREPEND_FLAGS}|$ENV{NVCC_APPEND_FLAGS}")
+  if(torch_known AND depth STREQUAL "PYBIND11")
+    _opbuilder_load(headers)
+    _opbuilder_python_include_dirs(dirs)
+    if(NOT dirs STREQUAL "" AND NOT headers_pybind11 STREQUAL "")
+      list(TRANSFORM dirs PREPEND -I)
+      list(APPEND flags -DTRIAL_PYBIND11 ${dirs})
+      _opbuilder_stamp(stamp "${headers_pybind11}/pybind11/cast.h")
+      string(APPEND key "|${stamp}")
+    endif()
+  elseif(depth STREQUAL "TENSOR")
+    list(APPEND flags -DTRIAL_TENSOR)
+    string(APPEND key "|tensor")
+  endif()
+  cmake_path(GET toolkit_view FILENAME view)
+  _opbuilder_cached_trial(
+    ${out}
+    "${compiler}"
+    "${key}"
+    "${toolkit_nvcc}" "-ccbin=${compiler}" ${ARGN} -I${view} ${flags} --expt-relaxed-constexpr
+    -Wno-deprecated-gpu-targets -Xcompiler=-fPIC -x cu trial.cpp
+  )
+  return(PROPAGATE ${out})
+endfunction()

@@ -1,0 +1,73 @@
+# Results of slow probes, kept between build folders.
+#
+# An entry is a checksum, the list of files that it depends on, and a value. The checksum covers
+# the value and the state of those files, so a stale entry and a damaged one are both misses.
+include_guard(GLOBAL)
+
+# Where the entry for <key> lies: in the build tree, and in the user's cache if there is one.
+function(_opbuilder_cache_paths out_local out_shared kind key)
+  string(SHA1 name "1|${key}")
+  _opbuilder_work_dir(work)
+  set(${out_local} "${work}/probes/${kind}-${name}" PARENT_SCOPE)
+
+  set(default "")
+  if(IS_ABSOLUTE "$ENV{XDG_CACHE_HOME}")
+    set(default "$ENV{XDG_CACHE_HOME}/opbuilder")
+  elseif(IS_ABSOLUTE "$ENV{HOME}")
+    set(default "$ENV{HOME}/.cache/opbuilder")
+  endif()
+  _opbuilder_setting(root OPBUILDER_CACHE_DIR "${default}")
+  set(${out_shared} "" PARENT_SCOPE)
+  if(NOT root STREQUAL "")
+    cmake_path(ABSOLUTE_PATH root BASE_DIRECTORY "${CMAKE_BINARY_DIR}")
+    set(${out_shared} "${root}/probes/${kind}-${name}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets <out> to the stored value, or to "" on a miss.
+function(_opbuilder_cache_read out kind key)
+  set(${out} "" PARENT_SCOPE)
+  _opbuilder_cache_paths(local shared ${kind} "${key}")
+  foreach(path IN ITEMS "${local}" "${shared}")
+    if(NOT EXISTS "${path}" OR IS_DIRECTORY "${path}")
+      continue()
+    endif()
+    file(READ "${path}" entry)
+    if(entry MATCHES "^([0-9a-f]+)\n([^\n]*)\n(.*)$")
+      set(stored "${CMAKE_MATCH_1}")
+      set(value "${CMAKE_MATCH_3}")
+      _opbuilder_stamp(stamp ${CMAKE_MATCH_2})
+      string(SHA1 checksum "${stamp}${value}")
+      if(checksum STREQUAL stored)
+        set(${out} "${value}" PARENT_SCOPE)
+        return()
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+# Stores <value> until one of the files that follow changes. A read-only or full cache is no error.
+function(_opbuilder_cache_write kind key value)
+  _opbuilder_cache_paths(local shared ${kind} "${key}")
+  _opbuilder_stamp(stamp ${ARGN})
+  string(SHA1 checksum "${stamp}${value}")
+  file(WRITE "${local}" "${checksum}\n${ARGN}\n${value}")
+  if(shared STREQUAL "")
+    return()
+  endif()
+
+  cmake_path(GET shared PARENT_PATH folder)
+  if(NOT IS_DIRECTORY "${folder}")
+    # file(MAKE_DIRECTORY) would stop the configure run on failure.
+    _opbuilder_run(mkdir 30 "${CMAKE_COMMAND}" -E make_directory "${folder}")
+  endif()
+  # Other processes read the entry, so it appears whole or not at all.
+  string(MD5 writer "${local}")
+  file(COPY_FILE "${local}" "${shared}.${writer}" RESULT failed)
+  if(NOT failed)
+    file(RENAME "${shared}.${writer}" "${shared}" RESULT failed)
+  endif()
+  if(failed)
+    file(REMOVE "${shared}.${writer}")
+  endif()
+endfunction()

@@ -1,0 +1,128 @@
+# Looking at the file system, and running the tools that are found there.
+include_guard(GLOBAL)
+
+# Our private folder in the build tree.
+function(_opbuilder_work_dir out)
+  set(${out} "${CMAKE_BINARY_DIR}/_opbuilder" PARENT_SCOPE)
+endfunction()
+
+# Matches each pattern under <folder>, whose own name stays literal.
+# Patterns keep their order; within one, higher versions come first.
+function(_opbuilder_glob out folder)
+  string(REGEX REPLACE "([[*?])" "[\\1]" folder "${folder}")
+  string(REGEX REPLACE "/$" "" folder "${folder}")
+  set(all "")
+  foreach(pattern IN LISTS ARGN)
+    file(GLOB matches "${folder}/${pattern}")
+    list(SORT matches COMPARE NATURAL ORDER DESCENDING)
+    foreach(match IN LISTS matches)
+      # A dangling link matches, but does not exist.
+      if(EXISTS "${match}")
+        list(APPEND all "${match}")
+      endif()
+    endforeach()
+  endforeach()
+  set(${out} "${all}" PARENT_SCOPE)
+endfunction()
+
+# The first of <folders> that holds <name>, or "".
+function(_opbuilder_folder_with out name folders)
+  set(${out} "" PARENT_SCOPE)
+  foreach(folder IN LISTS folders)
+    if(EXISTS "${folder}/${name}")
+      set(${out} "${folder}" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+endfunction()
+
+# The absolute folders on PATH.
+function(_opbuilder_path_folders out)
+  _opbuilder_env(path PATH)
+  cmake_path(CONVERT "${path}" TO_CMAKE_PATH_LIST folders NORMALIZE)
+  list(FILTER folders INCLUDE REGEX "^(/|[A-Za-z]:)")
+  list(TRANSFORM folders REPLACE "(.)/$" "\\1")
+  list(REMOVE_DUPLICATES folders)
+  set(${out} "${folders}" PARENT_SCOPE)
+endfunction()
+
+# Turns a program's name or path into an absolute path, or "".
+function(_opbuilder_locate_program out program)
+  if(program MATCHES "/")
+    cmake_path(ABSOLUTE_PATH program BASE_DIRECTORY "${CMAKE_BINARY_DIR}")
+  else()
+    _opbuilder_path_folders(folders)
+    _opbuilder_folder_with(folder "${program}" "${folders}")
+    if(folder STREQUAL "")
+      set(program "")
+    else()
+      set(program "${folder}/${program}")
+    endif()
+  endif()
+  if(NOT EXISTS "${program}")
+    set(program "")
+  endif()
+  set(${out} "${program}" PARENT_SCOPE)
+endfunction()
+
+# Whether CMAKE_IGNORE_PATH or CMAKE_IGNORE_PREFIX_PATH keeps <path> out of a search.
+function(_opbuilder_is_ignored out path)
+  set(${out} FALSE PARENT_SCOPE)
+  foreach(ignored IN LISTS CMAKE_IGNORE_PATH CMAKE_IGNORE_PREFIX_PATH)
+    cmake_path(IS_PREFIX ignored "${path}" NORMALIZE inside)
+    if(inside AND NOT ignored STREQUAL "")
+      set(${out} TRUE PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
+
+# Matches absolute patterns of system locations, unless the project has switched those off.
+function(_opbuilder_system_glob out)
+  set(matches "")
+  if(NOT DEFINED CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OR CMAKE_FIND_USE_CMAKE_SYSTEM_PATH)
+    list(TRANSFORM ARGN REPLACE "^/" "" OUTPUT_VARIABLE patterns)
+    _opbuilder_glob(matches "/" ${patterns})
+  endif()
+  set(${out} "${matches}" PARENT_SCOPE)
+endfunction()
+
+# Text that changes when any of the files or folders does.
+function(_opbuilder_stamp out)
+  set(stamp "")
+  foreach(path IN LISTS ARGN)
+    set(time "")
+    set(size "")
+    if(EXISTS "${path}")
+      file(TIMESTAMP "${path}" time "%s.%f" UTC)
+      if(NOT IS_DIRECTORY "${path}")
+        file(SIZE "${path}" size)
+      endif()
+    endif()
+    string(APPEND stamp "${path}|${time}|${size}\n")
+  endforeach()
+  set(${out} "${stamp}" PARENT_SCOPE)
+endfunction()
+
+# Runs a command for at most <seconds>, with no input. Sets <prefix>_status (0, or what
+# went wrong) and <prefix>_output.
+function(_opbuilder_run prefix seconds)
+  _opbuilder_work_dir(work)
+  file(MAKE_DIRECTORY "${work}")
+  file(TOUCH "${work}/empty")
+  execute_process(
+    COMMAND ${ARGN}
+    WORKING_DIRECTORY "${work}"
+    INPUT_FILE "${work}/empty"
+    TIMEOUT ${seconds}
+    RESULT_VARIABLE status
+    OUTPUT_VARIABLE output
+    ERROR_VARIABLE output
+  )
+  if(status MATCHES "timeout")
+    set(status "no answer in ${seconds} s")
+  elseif(status MATCHES "^[1-9]")
+    set(status "exit status ${status}")
+  endif()
+  set(${prefix}_status "${status}" PARENT_SCOPE)
+  set(${prefix}_output "${output}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,71 @@
+# The environment record: every choice, why, and what would make it stale.
+# docs/reference.md describes the format. Fields may be added; none may change its meaning.
+include_guard(GLOBAL)
+
+function(_opbuilder_record_path out)
+  set(${out} "${CMAKE_BINARY_DIR}/opbuilder-environment.json" PARENT_SCOPE)
+endfunction()
+
+# Sets a top-level member of the record.
+function(_opbuilder_record_section name json)
+  set_property(GLOBAL PROPERTY _opbuilder_record.${name} "${json}")
+endfunction()
+
+function(_opbuilder_record_inputs out)
+  get_property(paths GLOBAL PROPERTY _opbuilder_files)
+  list(REMOVE_DUPLICATES paths)
+  set(files "")
+  foreach(path IN LISTS paths)
+    _opbuilder_stamp(stamp "${path}")
+    string(REGEX MATCH "\\|([0-9.]*)\\|([0-9]*)\n$" ignored "${stamp}")
+    _opbuilder_json_object(
+      file
+      path STRING "${path}"
+      mtime STRING "${CMAKE_MATCH_1}"
+      size JSON "${CMAKE_MATCH_2}"
+    )
+    _opbuilder_json_append(files "${file}")
+  endforeach()
+
+  get_property(names GLOBAL PROPERTY _opbuilder_variables)
+  set(variables "")
+  foreach(name IN LISTS names)
+    _opbuilder_env(value ${name})
+    _opbuilder_json_string(value "${value}")
+    _opbuilder_json_append(variables "\"${name}\":${value}")
+  endforeach()
+  set(${out} "{\"files\":[${files}],\"variables\":{${variables}}}" PARENT_SCOPE)
+endfunction()
+
+# Writes what is known so far. <problem> is the refusal, or "".
+function(_opbuilder_write_record problem)
+  if(NOT problem STREQUAL "")
+    set(fix "")
+    if(problem MATCHES "^(.*)\nFix: ([^\n]*)")
+      set(problem "${CMAKE_MATCH_1}")
+      set(fix "${CMAKE_MATCH_2}")
+    endif()
+    _opbuilder_json_object(problem message STRING "${problem}" fix STRING "${fix}")
+  endif()
+  get_property(notes GLOBAL PROPERTY _opbuilder_notes)
+  _opbuilder_record_inputs(inputs)
+  _opbuilder_json_object(
+    record
+    problem JSON "${problem}"
+    notes JSON "[${notes}]"
+    depends JSON "${inputs}"
+  )
+  foreach(name IN ITEMS python torch toolkit cxx_compiler host_compiler architectures)
+    get_property(section GLOBAL PROPERTY _opbuilder_record.${name})
+    if("${section}" STREQUAL "")
+      set(section null)
+    endif()
+    string(JSON record SET "${record}" ${name} "${section}")
+  endforeach()
+  string(JSON record SET "${record}" format 1)
+
+  _opbuilder_record_path(path)
+  _opbuilder_work_dir(work)
+  file(WRITE "${work}/record" "${record}\n")
+  file(RENAME "${work}/record" "${path}")
+endfunction()

@@ -1,0 +1,74 @@
+# The parts of a toolkit, and the packages that hold them. A new component is a new entry.
+include_guard(GLOBAL)
+
+# HEADERS  what code includes; the first shows that the component is there
+# FILES    patterns for all its entries in an include folder
+# LIBRARY  the name between lib and .so
+# CONDA    its conda-forge package
+# WHEEL    its wheels' names between nvidia- and -cu12
+# EXTRA    its extra of the cuda-toolkit wheel, where its version is not CUDA's own
+# NEEDS    components whose libraries must load with it
+# CORE     must come from the same release as nvcc
+# COMMON   used by torch's own headers or by most kernels, so installed together
+# SEPARATE released apart from the toolkit, so a project may bring its own
+function(_opbuilder_component name)
+  set(lists HEADERS FILES LIBRARY CONDA WHEEL EXTRA NEEDS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CORE;COMMON;SEPARATE" "" "${lists}")
+  foreach(key IN LISTS lists ITEMS CORE COMMON SEPARATE)
+    string(TOLOWER ${key} field)
+    set_property(GLOBAL PROPERTY _opbuilder_component.${name}.${field} "${arg_${key}}")
+  endforeach()
+  set_property(GLOBAL APPEND PROPERTY _opbuilder_components ${name})
+endfunction()
+
+# Defines part_headers, part_library and so on in the calling function.
+function(_opbuilder_load_component name)
+  foreach(field IN ITEMS headers files library conda wheel extra needs core common separate)
+    get_property(value GLOBAL PROPERTY _opbuilder_component.${name}.${field})
+    set(part_${field} "${value}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+function(_opbuilder_component_names out)
+  get_property(names GLOBAL PROPERTY _opbuilder_components)
+  set(${out} "${names}" PARENT_SCOPE)
+endfunction()
+
+# gersemi: off
+_opbuilder_component(nvcc CORE CONDA cuda-nvcc-impl WHEEL cuda-nvcc cuda-crt nvvm)
+_opbuilder_component(cudart CORE LIBRARY cudart CONDA cuda-cudart-dev WHEEL cuda-runtime
+  HEADERS cuda_runtime_api.h
+  FILES cuda*.h cuda*.hpp cuComplex.h builtin_types.h channel_descriptor.h common_functions.h
+    cooperative_groups* device_* driver_* fatbinary_section.h host_config.h host_defines.h
+    library_types.h math_constants.h math_functions.h mma.h nvfunctional sm_[0-9]* surface_*
+    texture_* vector_functions.* vector_types.h)
+_opbuilder_component(crt CORE CONDA cuda-crt WHEEL cuda-crt HEADERS crt/host_config.h FILES crt)
+_opbuilder_component(cccl CORE COMMON CONDA cuda-cccl WHEEL cuda-cccl
+  HEADERS thrust/version.h FILES cub cuda nv thrust)
+_opbuilder_component(cudadevrt CORE CONDA cuda-cudart-static WHEEL cuda-runtime)
+_opbuilder_component(cuda_driver CORE LIBRARY cuda CONDA cuda-driver-dev)
+_opbuilder_component(cublas COMMON LIBRARY cublas CONDA libcublas-dev WHEEL cublas EXTRA cublas
+  HEADERS cublas_v2.h cublas.h cublas_api.h FILES cublas* nvblas.h)
+_opbuilder_component(cublasLt COMMON LIBRARY cublasLt CONDA libcublas-dev WHEEL cublas EXTRA cublas
+  HEADERS cublasLt.h FILES cublas*)
+_opbuilder_component(cusparse COMMON LIBRARY cusparse CONDA libcusparse-dev WHEEL cusparse
+  EXTRA cusparse NEEDS nvJitLink HEADERS cusparse.h cusparse_v2.h FILES cusparse.h cusparse_v2.h)
+_opbuilder_component(cusolver COMMON LIBRARY cusolver CONDA libcusolver-dev WHEEL cusolver
+  EXTRA cusolver NEEDS nvJitLink HEADERS cusolverDn.h cusolverSp.h cusolver_common.h FILES cusolver*)
+_opbuilder_component(curand COMMON LIBRARY curand CONDA libcurand-dev WHEEL curand EXTRA curand
+  HEADERS curand.h curand_kernel.h curand_philox4x32_x.h FILES curand*)
+_opbuilder_component(cufft COMMON LIBRARY cufft CONDA libcufft-dev WHEEL cufft EXTRA cufft
+  HEADERS cufft.h cufftXt.h FILES cufft* cudalibxt.h)
+_opbuilder_component(nvrtc COMMON LIBRARY nvrtc CONDA cuda-nvrtc-dev WHEEL cuda-nvrtc
+  HEADERS nvrtc.h FILES nvrtc.h)
+_opbuilder_component(nvJitLink LIBRARY nvJitLink CONDA libnvjitlink-dev WHEEL nvjitlink
+  HEADERS nvJitLink.h FILES nvJitLink.h)
+_opbuilder_component(cufile LIBRARY cufile CONDA libcufile-dev WHEEL cufile EXTRA cufile
+  HEADERS cufile.h FILES cufile*)
+_opbuilder_component(nvjpeg LIBRARY nvjpeg CONDA libnvjpeg-dev WHEEL nvjpeg EXTRA nvjpeg
+  HEADERS nvjpeg.h FILES nvjpeg.h)
+_opbuilder_component(nvtx3 SEPARATE CONDA cuda-nvtx-dev WHEEL nvtx
+  HEADERS nvtx3/nvToolsExt.h FILES nvtx3 nvToolsExt*)
+_opbuilder_component(cudnn SEPARATE LIBRARY cudnn CONDA cudnn WHEEL cudnn HEADERS cudnn.h FILES cudnn*)
+_opbuilder_component(nccl SEPARATE LIBRARY nccl CONDA nccl WHEEL nccl HEADERS nccl.h FILES nccl*)
+# gersemi: on

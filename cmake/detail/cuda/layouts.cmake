@@ -1,0 +1,80 @@
+# Where things lie under a root, for each way of installing CUDA. A new layout is a new entry.
+#
+# In a pattern, <target> is the CPU's folder name under targets/, <machine> the CPU's name,
+# and <name> the root's own last component.
+include_guard(GLOBAL)
+
+function(_opbuilder_layout name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "INCLUDE;LIB")
+  set_property(GLOBAL PROPERTY _opbuilder_layout.${name}.include "${arg_INCLUDE}")
+  set_property(GLOBAL PROPERTY _opbuilder_layout.${name}.lib "${arg_LIB}")
+endfunction()
+
+# NVIDIA's installers, conda, distributions, and the HPC SDK with its separate math libraries.
+_opbuilder_layout(
+  toolkit
+  INCLUDE targets/<target>/include include ../../math_libs/<name>/include
+  LIB targets/<target>/lib lib64 lib lib/<machine>-linux-gnu ../../math_libs/<name>/lib64
+)
+# site-packages/nvidia/cu13
+_opbuilder_layout(
+  merged_wheels
+  INCLUDE include ../cudnn/include ../nccl/include
+  LIB lib ../cudnn/lib ../nccl/lib
+)
+# site-packages/nvidia, up to CUDA 12. The patterns leave out cu13.
+_opbuilder_layout(split_wheels INCLUDE *[a-z]/include LIB *[a-z]/lib cuda_nvcc/nvvm/lib64)
+# Any other package in a conda environment or a venv.
+_opbuilder_layout(environment INCLUDE include targets/<target>/include LIB lib targets/<target>/lib)
+
+function(_opbuilder_system_toolkit_roots out)
+  _opbuilder_system_glob(
+    roots
+    /usr/local/cuda
+    /usr/local/cuda-*
+    /opt/cuda
+    /opt/cuda-*
+    /opt/nvidia/hpc_sdk/Linux_*/*/cuda/[0-9]*
+    /usr
+  )
+  set(${out} "${roots}" PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_layout_of out root)
+  if(root MATCHES "-packages/nvidia$")
+    set(${out} split_wheels PARENT_SCOPE)
+  elseif(root MATCHES "/nvidia/cu[0-9]+$")
+    set(${out} merged_wheels PARENT_SCOPE)
+  else()
+    set(${out} toolkit PARENT_SCOPE)
+  endif()
+endfunction()
+
+# The folders of <kind> "include" or "lib" that exist under <root>.
+function(_opbuilder_layout_dirs out kind layout root)
+  _opbuilder_load(python)
+  get_property(patterns GLOBAL PROPERTY _opbuilder_layout.${layout}.${kind})
+  set(targets "${python_machine}-*")
+  if(python_machine STREQUAL "aarch64")
+    list(PREPEND targets sbsa-linux)
+  elseif(python_machine STREQUAL "")
+    set(targets "*")
+  endif()
+  cmake_path(GET root FILENAME name)
+
+  set(dirs "")
+  foreach(pattern IN LISTS patterns)
+    string(REPLACE "<machine>" "${python_machine}" pattern "${pattern}")
+    string(REPLACE "<name>" "${name}" pattern "${pattern}")
+    foreach(target IN LISTS targets)
+      string(REPLACE "<target>" "${target}" expanded "${pattern}")
+      _opbuilder_glob(found "${root}" "${expanded}")
+      foreach(dir IN LISTS found)
+        cmake_path(NORMAL_PATH dir)
+        list(APPEND dirs "${dir}")
+      endforeach()
+    endforeach()
+  endforeach()
+  list(REMOVE_DUPLICATES dirs)
+  set(${out} "${dirs}" PARENT_SCOPE)
+endfunction()

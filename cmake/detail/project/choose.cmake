@@ -1,0 +1,117 @@
+# The one way through: probe, then toolkit, compilers and architectures.
+include_guard(GLOBAL)
+
+# Sets <out> to why this torch cannot run CUDA code, or to "".
+function(_opbuilder_torch_without_cuda_problem out)
+  _opbuilder_load(python torch)
+  set(${out} "" PARENT_SCOPE)
+  if(NOT torch_cuda STREQUAL "")
+    return()
+  endif()
+  if(torch_installer STREQUAL "conda")
+    _opbuilder_conda_install(fix "pytorch=*=cuda*")
+  else()
+    string(REGEX REPLACE "\\+.*" "" version "${torch_version}")
+    _opbuilder_pip_install(fix --force-reinstall "torch==${version}")
+  endif()
+  set(
+    ${out}
+    "CUDA is needed, but torch ${torch_version} in ${python_prefix} was built without it.
+To build CPU code instead, use find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA).
+Fix: ${fix}"
+    PARENT_SCOPE
+  )
+endfunction()
+
+# Chooses all that compiling .cu files takes, or sets <out_problem>.
+function(_opbuilder_choose_cuda out_problem)
+  _opbuilder_torch_without_cuda_problem(problem)
+  if(problem STREQUAL "")
+    _opbuilder_find_toolkit(problem REQUIRE nvcc cudart crt cccl cudadevrt)
+  endif()
+  if(problem STREQUAL "")
+    _opbuilder_choose_host_compiler(problem)
+  endif()
+  set(${out_problem} "${problem}" PARENT_SCOPE)
+endfunction()
+
+# Chooses the default architectures for the calling scope, or sets <out_problem>.
+function(_opbuilder_choose_architectures out_problem)
+  _opbuilder_default_architectures(archs_pairs archs_origin ${out_problem})
+  if("${${out_problem}}" STREQUAL "")
+    _opbuilder_cmake_architectures(archs_list ${archs_pairs})
+    _opbuilder_save(archs pairs origin list)
+    _opbuilder_json_object(json list LIST "${archs_list}" found_through STRING "${archs_origin}")
+    _opbuilder_record_section(architectures "${json}")
+  endif()
+  return(PROPAGATE ${out_problem})
+endfunction()
+
+# Whether the user has made a choice that shows they want CUDA, so that a fallback would be wrong.
+function(_opbuilder_cuda_is_insisted_on out)
+  _opbuilder_load(torch)
+  _opbuilder_env(forced FORCE_CUDA)
+  _opbuilder_pinned_toolkit(toolkit)
+  _opbuilder_read_choice(host ours CMAKE_CUDA_HOST_COMPILER)
+  if(forced OR (NOT torch_cuda STREQUAL "" AND NOT "${toolkit}${host}" STREQUAL ""))
+    set(${out} TRUE PARENT_SCOPE)
+  else()
+    set(${out} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Makes every choice. <need> is REQUIRED, OPTIONAL or OFF, and says how much CUDA is wanted.
+#
+# Sets <out_problem> if the build cannot go on, <out_cuda> if CUDA is ready to be enabled, and
+# <out_why_not> to the problem that left an optional CUDA off.
+function(_opbuilder_choose out_problem out_cuda out_why_not need)
+  set(cuda FALSE)
+  set(why_not "")
+  _opbuilder_find_torch(problem)
+  if(problem STREQUAL "" AND CMAKE_CXX_COMPILER_LOADED)
+    _opbuilder_choose_cxx_compiler(problem)
+  endif()
+  if(problem STREQUAL "" AND NOT need STREQUAL "OFF")
+    _opbuilder_choose_cuda(problem)
+    _opbuilder_cuda_is_insisted_on(insisted)
+    if(problem STREQUAL "")
+      set(cuda TRUE)
+      _opbuilder_choose_architectures(problem)
+    elseif(need STREQUAL "OPTIONAL" AND NOT insisted)
+      set(why_not "${problem}")
+      set(problem "")
+    endif()
+  endif()
+  if(problem STREQUAL "")
+    _opbuilder_choose_cxx_compiler(problem)
+  endif()
+
+  if(problem STREQUAL "")
+    _opbuilder_watch_environment()
+  endif()
+  set(${out_problem} "${problem}" PARENT_SCOPE)
+  set(${out_cuda} ${cuda} PARENT_SCOPE)
+  set(${out_why_not} "${why_not}" PARENT_SCOPE)
+endfunction()
+
+# The command that configures again without the user's choice in <name>, so that we choose.
+function(_opbuilder_unpin_command out name)
+  _opbuilder_load(python)
+  set(command cmake -S "${CMAKE_SOURCE_DIR}" -B "${CMAKE_BINARY_DIR}")
+  set(language CUDA)
+  if(name STREQUAL "CMAKE_CXX_COMPILER")
+    set(language CXX)
+  endif()
+  if(CMAKE_${language}_COMPILER_LOADED)
+    # Only a toolchain file is read before project() settles on a compiler.
+    cmake_path(SET toolchain NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../toolchains/conda.cmake")
+    list(APPEND command --fresh -G "${CMAKE_GENERATOR}" --toolchain "${toolchain}")
+    if(NOT python_executable STREQUAL "")
+      list(APPEND command "-DPython3_EXECUTABLE=${python_executable}")
+    endif()
+  else()
+    list(APPEND command -U ${name})
+  endif()
+  _opbuilder_shell_join(${out} ${command})
+  return(PROPAGATE ${out})
+endfunction()

@@ -1,0 +1,132 @@
+# Hands our choices to CMake's own language support, and mends what it makes of them.
+#
+# Each function here sets CMAKE_* variables in its caller's scope, which must be a file's.
+include_guard(GLOBAL)
+
+# Caches <path> as <name>, unless the user has set it.
+function(_opbuilder_offer name path)
+  _opbuilder_read_choice(user ours ${name})
+  if(user STREQUAL "")
+    _opbuilder_cache_choice(${name} "${path}")
+  endif()
+endfunction()
+
+# Makes CMake detect <language>'s compiler anew if any of the programs that follow has changed.
+function(_opbuilder_forget_changed_compiler language)
+  _opbuilder_stamp(stamp ${ARGN})
+  string(MD5 stamp "${stamp}")
+  if(NOT stamp STREQUAL "$CACHE{_OPBUILDER_${language}_STAMP}")
+    file(REMOVE "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}/CMake${language}Compiler.cmake")
+    set(_OPBUILDER_${language}_STAMP ${stamp} CACHE INTERNAL "")
+  endif()
+endfunction()
+
+function(_opbuilder_offer_cxx)
+  _opbuilder_load(cxx)
+  _opbuilder_offer(CMAKE_CXX_COMPILER "${cxx_path}")
+  _opbuilder_forget_changed_compiler(CXX "${cxx_path}")
+
+  cmake_path(GET cxx_path FILENAME name)
+  string(REPLACE "clang++" clang name "${name}")
+  string(REPLACE "g++" gcc name "${name}")
+  string(REPLACE "c++" cc name "${name}")
+  cmake_path(REPLACE_FILENAME cxx_path "${name}" OUTPUT_VARIABLE c_compiler)
+  if(EXISTS "${c_compiler}" AND NOT c_compiler STREQUAL cxx_path AND NOT CMAKE_C_COMPILER_LOADED)
+    _opbuilder_offer(CMAKE_C_COMPILER "${c_compiler}")
+    _opbuilder_forget_changed_compiler(C "${c_compiler}")
+  endif()
+endfunction()
+
+function(_opbuilder_offer_cuda)
+  _opbuilder_first_time(first "offer CUDA")
+  if(NOT first)
+    return()
+  endif()
+  _opbuilder_load(toolkit host archs)
+  _opbuilder_offer(CMAKE_CUDA_COMPILER "${toolkit_nvcc}")
+  if(NOT host_origin STREQUAL "CMAKE_CUDA_FLAGS")
+    _opbuilder_offer(CMAKE_CUDA_HOST_COMPILER "${host_path}")
+  endif()
+  _opbuilder_forget_changed_compiler(CUDA "${toolkit_nvcc}" "${host_path}")
+  if(host_nvcc_flags)
+    set(ENV{NVCC_APPEND_FLAGS} "$ENV{NVCC_APPEND_FLAGS} ${host_nvcc_flags}")
+  endif()
+  # For the project's ordinary CUDA targets, which would otherwise get nvcc's oldest.
+  _opbuilder_plain_architectures(architectures)
+  _opbuilder_offer(CMAKE_CUDA_ARCHITECTURES "${architectures}")
+endfunction()
+
+# The default architectures in a spelling that this CMake accepts while it detects nvcc.
+function(_opbuilder_plain_architectures out)
+  _opbuilder_load(archs)
+  if(CMAKE_VERSION VERSION_LESS 4.1)
+    list(TRANSFORM archs_list REPLACE "f" "")
+    list(REMOVE_DUPLICATES archs_list)
+  endif()
+  set(${out} "${archs_list}" PARENT_SCOPE)
+endfunction()
+
+# Call just before enable_language(CUDA).
+function(_opbuilder_before_enabling_cuda)
+  _opbuilder_offer_cuda()
+  # CMake refuses torch's spellings, and would build its test program for every architecture.
+  set(saved_hides_cache TRUE)
+  set(saved_architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  if(saved_architectures STREQUAL "$CACHE{CMAKE_CUDA_ARCHITECTURES}")
+    set(saved_hides_cache FALSE)
+  endif()
+  _opbuilder_save(saved hides_cache architectures)
+  _opbuilder_nvcc_architectures(known)
+  list(FILTER known EXCLUDE REGEX "[af]$")
+  list(GET known -1 newest)
+  set(CMAKE_CUDA_ARCHITECTURES ${newest}-virtual PARENT_SCOPE)
+endfunction()
+
+# Call just after enable_language(CUDA).
+function(_opbuilder_after_enabling_cuda)
+  _opbuilder_load(saved)
+  if(saved_hides_cache)
+    set(CMAKE_CUDA_ARCHITECTURES "${saved_architectures}" PARENT_SCOPE)
+  else()
+    unset(CMAKE_CUDA_ARCHITECTURES PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Puts scripts/run_nvcc.sh at the front of the launcher <launcher>.
+function(_opbuilder_nvcc_launcher out launcher)
+  _opbuilder_load(host)
+  cmake_path(SET script NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/run_nvcc.sh")
+  if(launcher STREQUAL "")
+    set(launcher "$ENV{CMAKE_CUDA_COMPILER_LAUNCHER}")
+  endif()
+  # With no host compiler on the command line, the ambient one is the only one there is.
+  if(NOT script IN_LIST launcher AND NOT host_origin STREQUAL "nvcc's default")
+    list(PREPEND launcher /bin/sh "${script}" ${host_nvcc_flags})
+  endif()
+  set(${out} "${launcher}" PARENT_SCOPE)
+endfunction()
+
+# Call once CUDA is enabled, by whomever.
+function(_opbuilder_mend_cuda)
+  _opbuilder_load(toolkit host cxx)
+  _opbuilder_nvcc_launcher(CMAKE_CUDA_COMPILER_LAUNCHER "${CMAKE_CUDA_COMPILER_LAUNCHER}")
+  set(CMAKE_CUDA_COMPILER_LAUNCHER "${CMAKE_CUDA_COMPILER_LAUNCHER}" PARENT_SCOPE)
+
+  # CMake would add a borrowed compiler's sysroot to the C++ compiler's link, which then fails.
+  if(NOT host_path STREQUAL cxx_path)
+    set(dirs "")
+    foreach(dir IN LISTS CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES)
+      if(EXISTS "${dir}/libcudadevrt.a" OR dir MATCHES "/stubs$")
+        list(APPEND dirs "${dir}")
+      endif()
+    endforeach()
+    set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "${dirs}" PARENT_SCOPE)
+    set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "" PARENT_SCOPE)
+  endif()
+
+  # CMake learned this flag in 3.25.2.
+  if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION AND toolkit_version VERSION_GREATER_EQUAL 12)
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+  endif()
+endfunction()

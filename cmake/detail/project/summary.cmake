@@ -1,0 +1,49 @@
+# The configure summary: what was chosen, and why. Each line is printed once.
+include_guard(GLOBAL)
+
+function(_opbuilder_summary_line title text origin)
+  _opbuilder_first_time(first "summary ${title}${text}")
+  if(first AND NOT _opbuilder_quiet)
+    string(SUBSTRING "${title}             " 0 14 title)
+    message(STATUS "OpBuilder: ${title} ${text} (from ${origin})")
+  endif()
+endfunction()
+
+function(_opbuilder_print_summary)
+  _opbuilder_load(python torch toolkit cxx host archs)
+  if(torch_known)
+    set(kind "CUDA ${torch_cuda}")
+    if(torch_cuda STREQUAL "")
+      set(kind "no CUDA")
+    endif()
+    _opbuilder_summary_line(
+      torch
+      "${torch_version}, ${kind}, C++${torch_cxx_standard}, in ${python_executable}"
+      "${python_origin}"
+    )
+  endif()
+  if(toolkit_known)
+    _opbuilder_summary_line(toolkit "CUDA ${toolkit_full_version}, ${toolkit_root}" "${toolkit_origin}")
+  endif()
+  if(cxx_known)
+    _opbuilder_summary_line("C++ compiler" "${cxx_label}, ${cxx_path}" "${cxx_origin}")
+  endif()
+  if(host_known)
+    _opbuilder_summary_line("host compiler" "${host_label}, ${host_path}" "${host_origin}")
+  endif()
+  if(archs_known)
+    list(JOIN archs_list " " list)
+    _opbuilder_summary_line(architectures "${list}" "${archs_origin}")
+    if(archs_origin STREQUAL "torch's list")
+      list(LENGTH archs_list count)
+      _opbuilder_note(
+        STATUS
+        "no GPU is visible, so each kernel is compiled for ${count} architectures. To cut that, name yours, as in -DCMAKE_CUDA_ARCHITECTURES=90"
+      )
+    endif()
+  endif()
+  if(toolkit_known AND torch_known AND toolkit_missing_common)
+    list(JOIN toolkit_missing_common ", " missing)
+    _opbuilder_note(STATUS "the toolkit lacks ${missing}; code that needs one gets the install command")
+  endif()
+endfunction()

@@ -1,0 +1,91 @@
+"""Find the environment variable, and the file, that make `import torch` fail.
+
+Usage: opbuilder_blame.py OUTPUT
+
+Writes {"cause": ..., "fix": ...}, both empty when no variable is to blame. A variable is
+blamed only when the import really works without it.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import mmap
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+SUSPECTS = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
+
+
+def import_error(**changes: str) -> str | None:
+    """What `import torch` prints when it fails with these variables changed, else None."""
+    env = {name: value for name, value in {**os.environ, **changes}.items() if value}
+    command = [sys.executable, "-B", "-c", "import torch"]
+    result = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace")
+    return result.stderr if result.returncode else None
+
+
+def own_libraries() -> dict[str, Path]:
+    """The libraries that came with torch or its environment, by file name."""
+    folders = [Path(sys.prefix, "lib")]
+    for entry in sys.path:
+        folders += Path(entry).glob("nvidia/*/lib")
+    spec = importlib.util.find_spec("torch")
+    if spec and spec.origin:
+        folders.append(Path(spec.origin).parent / "lib")
+    return {path.name: path for folder in folders for path in folder.glob("lib*.so*")}
+
+
+def mentions(library: Path, symbol: str) -> bool:
+    try:
+        with library.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            return data.find(symbol.encode()) >= 0
+    except (OSError, ValueError):
+        return False
+
+
+def shadowing(folders: list[str], error: str) -> list[tuple[Path, Path]]:
+    """Pairs of a library in these folders and the copy that it hides, narrowed by the error."""
+    own = own_libraries()
+    pairs = [
+        (path, own[path.name])
+        for folder in folders
+        for path in sorted(Path(folder).glob("lib*.so*"))
+        if path.name in own and path.resolve() != own[path.name].resolve()
+    ]
+    symbol = re.search(r"undefined symbol: (\w+)", error)
+    if symbol:
+        likely = [p for p in pairs if mentions(p[1], symbol[1]) and not mentions(p[0], symbol[1])]
+    else:
+        likely = [p for p in pairs if str(p[0]) in error or p[0].name in error]
+    # The loader asks for libx.so.1, not for the libx.so beside it.
+    return sorted(likely or pairs, key=lambda pair: pair[0].suffix == ".so")
+
+
+def blame() -> tuple[str, str]:
+    error = import_error()
+    if error is None:
+        return "", ""
+    for name in SUSPECTS:
+        entries = [entry for entry in os.environ.get(name, "").split(os.pathsep) if entry]
+        if not entries or import_error(**{name: ""}) is not None:
+            continue
+        pairs = shadowing(entries, error) if name == "LD_LIBRARY_PATH" else []
+        if not pairs:
+            return f"{name}={os.environ[name]} breaks it.", f"unset {name}"
+        cause = "\n".join(f"{name} makes it load {bad}\n  in place of {own}" for bad, own in pairs[:3])
+        guilty = {bad.parent for bad, _ in pairs}
+        rest = os.pathsep.join(entry for entry in entries if Path(entry) not in guilty)
+        if rest and import_error(**{name: rest}) is None:
+            return cause, f"export {name}={shlex.quote(rest)}"
+        return cause, f"unset {name}"
+    return "", ""
+
+
+if __name__ == "__main__":
+    cause, fix = blame()
+    Path(sys.argv[1]).write_text(json.dumps({"cause": cause, "fix": fix}), encoding="utf-8")

@@ -1,0 +1,107 @@
+"""Load a freshly linked binary, as a user's process would, and explain a failure."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import importlib.util
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+NO_DRIVER = re.compile(
+    r"lib(cuda|nvidia-ml)\.so\.1: cannot open|no NVIDIA driver|driver version is insufficient"
+    r"|no CUDA-capable device|No CUDA GPUs are available"
+)
+
+
+def stand_in_for_driver(stub: str) -> None:
+    """Where there is no driver, load the stub, so that the other symbols are still checked."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        ctypes.CDLL(stub)
+
+
+def load(args: argparse.Namespace) -> None:
+    import torch
+
+    data = args.binary.read_bytes()
+    if args.driver_stub and b"libcuda.so.1\0" in data:
+        stand_in_for_driver(args.driver_stub)
+
+    leaf = args.module.rpartition(".")[2]
+    defined = {name.decode() for name in re.findall(rb"\0PyInit_(\w+)(?=\0)", data)}
+    if leaf and defined and leaf not in defined:
+        raise ImportError(
+            f"its sources define the module {min(defined)}, but it is named {leaf}.\n"
+            "Fix: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), or set MODULE_NAME to match"
+        )
+    if not args.loader and leaf not in defined:
+        torch.ops.load_library(str(args.binary))
+        return
+    spec = importlib.util.spec_from_file_location(args.module, args.loader or args.binary)
+    assert spec and spec.loader
+    module = sys.modules[args.module] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+def demangle(symbol: str) -> str:
+    tool = shutil.which("c++filt")
+    if not tool:
+        return symbol
+    return subprocess.run([tool, symbol], capture_output=True, text=True).stdout.strip() or symbol
+
+
+def advice(error: str) -> str:
+    if match := re.search(r"undefined symbol: (\w+)", error):
+        name = demangle(match[1])
+        if "__cudaRegisterLinkedBinary" in name:
+            return "Its device code was not linked.\nFix: add SEPARABLE_COMPILATION"
+        if re.match(r"(c10|at)::cuda::|cuda[A-Z]", name):
+            return f"{name} belongs to CUDA, which is not linked.\nFix: add WITH_CUDA"
+        return (
+            f"Nothing that it links defines {name}.\n"
+            "Fix: add the file that defines it to SOURCES, or its library to LIBRARIES"
+        )
+    if match := re.search(r"(\S+): cannot open shared object file", error):
+        return (
+            f"No folder on its RPATH holds {match[1]}.\n"
+            "Fix: give that library to LIBRARIES by its full path"
+        )
+    if re.search(r"version `(GLIBCXX|CXXABI)_", error):
+        return (
+            "It needs a newer libstdc++ than the interpreter loads.\n"
+            "Fix: rebuild the library named above with an older compiler, or update libstdc++"
+        )
+    return ""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--module", default="", help="its import name, if it has one")
+    parser.add_argument("--loader", default="")
+    parser.add_argument("--driver-stub", default="")
+    args = parser.parse_args()
+    try:
+        load(args)
+    except Exception as error:
+        # Newer torch wraps the dynamic loader's message in one that says less.
+        cause = error.__cause__ if isinstance(error, OSError) and error.__cause__ else error
+        if NO_DRIVER.search(str(cause)):
+            print(f"not fully loaded, as there is no GPU driver here ({cause})")
+            return 0
+        package, dot, _ = args.module.partition(".")
+        if dot and f"No module named '{package}'" in f"{cause} {cause.__cause__}":
+            print(f"not fully loaded, as it imports {package}, which is not installed yet")
+            return 0
+        print(f"{type(cause).__name__}: {cause}\n{advice(str(cause))}".strip())
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,21 @@
+#!/bin/sh
+# Launches nvcc with the host compiler that was chosen at configure time.
+# A -ccbin in these variables would beat ours (append) or draw a warning (prepend).
+
+without_ccbin() {
+  printf '%s\n' "$1" | sed -E "s/(^| )(-ccbin|--compiler-bindir)(=| +)(\"[^\"]*\"|'[^']*'|[^ ]+)//g"
+}
+
+case "$NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS" in
+  *-ccbin* | *--compiler-bindir*)
+    NVCC_PREPEND_FLAGS=$(without_ccbin "$NVCC_PREPEND_FLAGS")
+    NVCC_APPEND_FLAGS=$(without_ccbin "$NVCC_APPEND_FLAGS")
+    export NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS
+    ;;
+esac
+
+if [ "$1" = -allow-unsupported-compiler ]; then
+  export NVCC_APPEND_FLAGS="$NVCC_APPEND_FLAGS $1"
+  shift
+fi
+exec "$@"

@@ -1,0 +1,21 @@
+// Headers on which a compiler, or its pairing with nvcc, is known to fail although the versions fit.
+#ifdef TRIAL_PYBIND11
+#include <pybind11/pybind11.h>
+#endif
+
+#include <cmath>
+#include <functional>
+
+#ifdef TRIAL_TORCH
+#include <c10/core/ScalarType.h>
+#ifdef TRIAL_TENSOR
+#include <ATen/Dispatch.h>
+#include <ATen/core/Tensor.h>
+#endif
+#endif
+
+#ifdef __CUDACC__
+__global__ void trial_kernel(float* x) { *x = sinf(*x); }
+#endif
+
+double trial(const std::function<double(double)>& f) { return f(std::cos(1.0)); }

@@ -1,0 +1,155 @@
+# How a target's CUDA sources are compiled: architectures, device linking and the launcher.
+include_guard(GLOBAL)
+
+# Parses a list that the project gave, or refuses.
+function(_opbuilder_require_architectures out text origin)
+  _opbuilder_parse_architectures(pairs problem "${text}" "${origin}")
+  if(NOT problem STREQUAL "")
+    _opbuilder_refuse("${problem}")
+  endif()
+  set(${out} "${pairs}" PARENT_SCOPE)
+endfunction()
+
+# Notes the architectures at the moment that the target is made, as CMake does for its own.
+function(_opbuilder_start_architectures target given)
+  _opbuilder_load(host)
+  if(NOT given STREQUAL "")
+    set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES "${given}")
+  elseif(host_known AND CMAKE_CUDA_COMPILER_LOADED)
+    _opbuilder_choose_architectures(problem)
+    if(NOT problem STREQUAL "")
+      _opbuilder_refuse("${problem}")
+    endif()
+    _opbuilder_load(archs)
+    set_target_properties(
+      ${target}
+      PROPERTIES
+        CUDA_ARCHITECTURES "${archs_list}"
+        _OPBUILDER_DEFAULT_ARCHITECTURES "${archs_list}"
+        _OPBUILDER_DEFAULT_PAIRS "${archs_pairs}"
+    )
+  endif()
+endfunction()
+
+# Sets <out_ours> to the pairs that we must pass for <target>, and <out_theirs> to those that
+# its flags already pass. <out_theirs> holds NOTFOUND for flags that we cannot read.
+function(_opbuilder_target_architectures out_ours out_theirs target)
+  get_property(text TARGET ${target} PROPERTY CUDA_ARCHITECTURES)
+  get_property(default TARGET ${target} PROPERTY _OPBUILDER_DEFAULT_ARCHITECTURES)
+  get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
+  _opbuilder_target_variable(flags ${target} CMAKE_CUDA_FLAGS)
+  _opbuilder_architectures_in_flags(in_options ignored "${options}")
+  _opbuilder_architectures_in_flags(in_flags theirs "${flags} ${options}")
+  if(in_flags AND theirs STREQUAL "")
+    set(theirs NOTFOUND)
+  endif()
+
+  set(ours "")
+  if(in_options OR NOT text)
+    set(ours "")
+  elseif(NOT text STREQUAL "${default}")
+    _opbuilder_require_architectures(ours "${text}" "CUDA_ARCHITECTURES of ${target}")
+  elseif(NOT in_flags)
+    get_property(ours TARGET ${target} PROPERTY _OPBUILDER_DEFAULT_PAIRS)
+  endif()
+  set(${out_ours} "${ours}" PARENT_SCOPE)
+  set(${out_theirs} "${theirs}" PARENT_SCOPE)
+endfunction()
+
+# The compile options for code that is built for <ours> and <theirs>.
+function(_opbuilder_architecture_options out ours theirs)
+  _opbuilder_gencode_flags(options ${ours})
+  _opbuilder_all_have_bf16(bf16 ${ours} ${theirs})
+  if(bf16 AND NOT "NOTFOUND" IN_LIST theirs)
+    list(APPEND options -DOPBUILDER_CUDA_BF16=1)
+  endif()
+  set(${out} "${options}" PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_source_key out path)
+  string(MD5 key "${path}")
+  set(${out} _OPBUILDER_ARCHITECTURES_${key} PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_set_source_architectures target sources architectures)
+  set_property(TARGET ${target} PROPERTY _OPBUILDER_BY_SOURCE TRUE)
+  foreach(source IN LISTS sources)
+    _opbuilder_source_path(path "${source}" "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+    _opbuilder_source_key(key "${path}")
+    set_property(TARGET ${target} PROPERTY ${key} "${architectures}")
+  endforeach()
+endfunction()
+
+# Passes the architectures as flags, since CMake's property cannot vary by source.
+# Sets <out> to all the pairs that the target's code is built for.
+function(_opbuilder_apply_architectures out target sources)
+  _opbuilder_target_architectures(ours theirs ${target})
+  set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES OFF)
+  get_property(by_source TARGET ${target} PROPERTY _OPBUILDER_BY_SOURCE)
+
+  set(all "")
+  if(NOT by_source)
+    set(all ${ours})
+    _opbuilder_architecture_options(options "${ours}" "${theirs}")
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${options}>")
+    set(sources "")
+  endif()
+  foreach(path IN LISTS sources)
+    _opbuilder_source_key(key "${path}")
+    get_property(text TARGET ${target} PROPERTY ${key})
+    set(pairs ${ours})
+    if(NOT "${text}" STREQUAL "")
+      _opbuilder_require_architectures(pairs "${text}" "CUDA_ARCHITECTURES of ${path}")
+    endif()
+    list(APPEND all ${pairs})
+    # A source's properties are shared by every target that has it, so they defer to the target.
+    _opbuilder_architecture_options(options "${pairs}" "${theirs}")
+    set_property(TARGET ${target} PROPERTY ${key}_OPTIONS ${options})
+    set_property(
+      SOURCE "${path}"
+      TARGET_DIRECTORY ${target}
+      APPEND
+      PROPERTY COMPILE_OPTIONS "$<TARGET_PROPERTY:${key}_OPTIONS>"
+    )
+  endforeach()
+
+  _opbuilder_architecture_options(options "" "${all};${theirs}")
+  target_compile_options(${target} PRIVATE "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:${options}>")
+  list(APPEND all ${theirs})
+  list(REMOVE_ITEM all NOTFOUND)
+  list(REMOVE_DUPLICATES all)
+  set(${out} "${all}" PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_finish_device_code target sources)
+  _opbuilder_link_cuda(${target})
+  _opbuilder_raise_standard(${target} CUDA)
+  _opbuilder_apply_architectures(pairs ${target} "${sources}")
+  get_property(launcher TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER)
+  _opbuilder_nvcc_launcher(launcher "${launcher}")
+  set_property(TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER "${launcher}")
+
+  get_property(separable TARGET ${target} PROPERTY CUDA_SEPARABLE_COMPILATION)
+  get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
+  if(separable OR options MATCHES "(-rdc|--relocatable-device-code)[= ;]+true")
+    set_property(TARGET ${target} PROPERTY CUDA_SEPARABLE_COMPILATION ON)
+    _opbuilder_link(${target} OpBuilder::cudadevrt)
+    _opbuilder_gencode_flags(flags ${pairs})
+    list(TRANSFORM flags REPLACE ".+" "$<DEVICE_LINK:$<1:\\0>>")
+    target_link_options(${target} PRIVATE ${flags})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "STATIC_LIBRARY")
+      # Its device code is linked by whatever links it.
+      target_link_options(${target} INTERFACE ${flags})
+    endif()
+  endif()
+endfunction()
+
+# The device link runs nvcc too, and CMake has no launcher for it but the one for all links.
+function(_opbuilder_guard_device_link target)
+  get_property(launcher TARGET ${target} PROPERTY RULE_LAUNCH_LINK)
+  _opbuilder_nvcc_launcher(guard "")
+  _opbuilder_shell_join(guard ${guard})
+  string(REPLACE "$" "$$" guard "${guard}")
+  set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK "${guard} ${launcher}")
+endfunction()

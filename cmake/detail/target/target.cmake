@@ -1,0 +1,151 @@
+# Makes a target in two steps: at the call, and at the end of the configure run, when the project
+# has done what it likes to it with CMake's own commands.
+include_guard(GLOBAL)
+
+# Makes the target from the caller's arg_* variables. <type> is MODULE, SHARED or STATIC.
+function(_opbuilder_start_target target type)
+  add_library(${target} ${type})
+  set_target_properties(
+    ${target}
+    PROPERTIES
+      POSITION_INDEPENDENT_CODE ON
+      LINKER_LANGUAGE CXX
+      # We link the CUDA runtime that torch loads.
+      CUDA_RUNTIME_LIBRARY None
+      _OPBUILDER_TARGET TRUE
+      _OPBUILDER_NO_OPENMP "${arg_NO_OPENMP}"
+      _OPBUILDER_DESTINATION "${arg_DESTINATION}"
+  )
+  if(NOT DEFINED CMAKE_CXX_SCAN_FOR_MODULES)
+    # Under C++20 the scan would preprocess torch's headers once more.
+    set_property(TARGET ${target} PROPERTY CXX_SCAN_FOR_MODULES OFF)
+  endif()
+  if(arg_SEPARABLE_COMPILATION)
+    set_property(TARGET ${target} PROPERTY CUDA_SEPARABLE_COMPILATION ON)
+  endif()
+
+  _opbuilder_add_sources(${target} arg_SOURCES)
+  foreach(dir IN LISTS arg_INCLUDE_DIRECTORIES)
+    if(NOT dir MATCHES "\\$<")
+      cmake_path(ABSOLUTE_PATH dir NORMALIZE)
+      _opbuilder_genex_literal(dir "${dir}")
+      set(dir "$<BUILD_INTERFACE:${dir}>")
+    endif()
+    target_include_directories(${target} PUBLIC "${dir}")
+  endforeach()
+  _opbuilder_add_definitions(${target} arg_DEFINITIONS)
+  foreach(language IN ITEMS C CXX CUDA)
+    _opbuilder_add_options(${target} ${language} arg_${language}_OPTIONS)
+    _opbuilder_add_default_optimisation(${target} ${language} "${arg_${language}_OPTIONS}")
+  endforeach()
+  _opbuilder_start_architectures(${target} "${arg_CUDA_ARCHITECTURES}")
+
+  _opbuilder_add_libraries(${target} arg_LIBRARIES)
+  if(arg_WITH_CUDA AND NOT _OpBuilder_CUDA_FALLBACK)
+    _opbuilder_link_cuda(${target})
+  endif()
+  _opbuilder_link(${target} OpBuilder::Torch)
+
+  set_property(GLOBAL APPEND PROPERTY _opbuilder_unfinished ${target})
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _opbuilder_finish_targets)
+endfunction()
+
+# Adds the check after linking, and the install rules.
+function(_opbuilder_ship_target target)
+  _opbuilder_add_after_link(${target})
+  set(destination "$<TARGET_PROPERTY:${target},_OPBUILDER_DESTINATION>")
+  install(TARGETS ${target} LIBRARY DESTINATION "${destination}")
+  get_property(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
+  if(loader)
+    cmake_path(GET loader FILENAME name)
+    install(FILES "$<TARGET_FILE_DIR:${target}>/${name}" DESTINATION "${destination}")
+  endif()
+endfunction()
+
+function(_opbuilder_finish_targets)
+  get_property(targets GLOBAL PROPERTY _opbuilder_unfinished)
+  if("${targets}" STREQUAL "")
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY _opbuilder_unfinished "")
+
+  foreach(target IN LISTS targets)
+    _opbuilder_finish_compiling(${target})
+  endforeach()
+  _opbuilder_place_shared_libraries("${targets}")
+  foreach(target IN LISTS targets)
+    _opbuilder_finish_linking(${target})
+  endforeach()
+  _opbuilder_write_record("")
+endfunction()
+
+function(_opbuilder_finish_compiling target)
+  _opbuilder_check_sources(cuda_sources ${target})
+  _opbuilder_check_abi_flag(${target})
+  _opbuilder_raise_standard(${target} CXX)
+  _opbuilder_resolve_library_names(${target})
+  if(cuda_sources STREQUAL "")
+    set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES OFF)
+    set_property(TARGET ${target} PROPERTY CUDA_SEPARABLE_COMPILATION OFF)
+    return()
+  endif()
+  _opbuilder_load(host)
+  if(NOT host_known)
+    # CUDA is enabled, but not through us, so nothing has checked that it fits.
+    _opbuilder_torch_without_cuda_problem(problem)
+    if(NOT problem STREQUAL "")
+      _opbuilder_refuse("${target}: ${problem}")
+    endif()
+    list(GET cuda_sources 0 source)
+    _opbuilder_refuse_language(${target} CUDA "${source}")
+  endif()
+  _opbuilder_finish_device_code(${target} "${cuda_sources}")
+endfunction()
+
+# A shared library with no DESTINATION goes beside the first module that links it, else in lib.
+function(_opbuilder_place_shared_libraries targets)
+  foreach(target IN LISTS targets)
+    get_property(destination TARGET ${target} PROPERTY _OPBUILDER_DESTINATION)
+    _opbuilder_link_closure(closure ${target})
+    foreach(item IN LISTS closure)
+      if(item IN_LIST targets)
+        _opbuilder_default_destination(${item} "${destination}")
+      endif()
+    endforeach()
+  endforeach()
+  foreach(target IN LISTS targets)
+    _opbuilder_default_destination(${target} lib)
+  endforeach()
+endfunction()
+
+function(_opbuilder_default_destination target default)
+  get_property(destination TARGET ${target} PROPERTY _OPBUILDER_DESTINATION)
+  if("${destination}" STREQUAL "")
+    set_property(TARGET ${target} PROPERTY _OPBUILDER_DESTINATION "${default}")
+  endif()
+endfunction()
+
+function(_opbuilder_finish_linking target)
+  _opbuilder_link_closure(closure ${target})
+  _opbuilder_check_components(${target} "${closure}")
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "STATIC_LIBRARY")
+    return()
+  endif()
+
+  _opbuilder_link_closure(closure ${target})
+  _opbuilder_set_rpaths(${target} "${closure}")
+  set(uses_cuda FALSE)
+  if("OpBuilder::TorchCUDA" IN_LIST closure)
+    set(uses_cuda TRUE)
+    _opbuilder_load(toolkit)
+    set_property(TARGET ${target} PROPERTY _OPBUILDER_DRIVER_STUB "${toolkit_cuda_driver_library}")
+  endif()
+  if("OpBuilder::cudadevrt" IN_LIST closure)
+    _opbuilder_guard_device_link(${target})
+  endif()
+  if(type STREQUAL "MODULE_LIBRARY")
+    _opbuilder_check_module_clash(${target})
+    _opbuilder_generate_loader(${target} ${uses_cuda})
+  endif()
+endfunction()

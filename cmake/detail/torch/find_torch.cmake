@@ -1,0 +1,150 @@
+# Turns the probe's report into the group `torch`, or into the reason why there is none.
+include_guard(GLOBAL)
+
+function(_opbuilder_no_torch_problem out)
+  _opbuilder_load(python)
+  _opbuilder_candidate_table(table "${python_rows}")
+  set(other "-DPython3_EXECUTABLE=<an environment>/bin/python")
+  if(python_state STREQUAL "none")
+    set(${out} "no Python with torch was found.${table}\nFix: configure with ${other}" PARENT_SCOPE)
+    return()
+  endif()
+  if(IS_DIRECTORY "${python_prefix}/conda-meta")
+    _opbuilder_conda_install(fix pytorch)
+  else()
+    _opbuilder_pip_install(fix torch)
+  endif()
+  set(
+    ${out}
+    "no torch was found, and torch 2.1 or later is needed.${table}
+For another interpreter, configure with ${other}
+Fix: ${fix}"
+    PARENT_SCOPE
+  )
+endfunction()
+
+function(_opbuilder_reinstall_torch out)
+  _opbuilder_load(python)
+  _opbuilder_glob(package "${python_prefix}/conda-meta" "pytorch-[0-9]*.json")
+  if(package STREQUAL "")
+    _opbuilder_glob(package "${python_site_packages}" "torch-[0-9]*.dist-info")
+    set(requirement torch)
+    if(package MATCHES "/torch-([^/+;]+)[^/]*\\.dist-info$")
+      set(requirement "torch==${CMAKE_MATCH_1}")
+    endif()
+    _opbuilder_pip_install(fix --force-reinstall "${requirement}")
+  else()
+    _opbuilder_conda_install(fix --force-reinstall pytorch)
+  endif()
+  set(${out} "${fix}" PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_broken_torch_problem out)
+  _opbuilder_load(python)
+  # The last line of a traceback, and how the process ended.
+  string(REGEX MATCH "([^\n]*\n)?[^\n]*$" ending "${python_output}")
+  string(REPLACE "\n" " " ending "${ending}")
+  set(problem "`import torch` fails in ${python_executable}:\n  ${ending}")
+
+  _opbuilder_work_dir(work)
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/opbuilder_blame.py")
+  _opbuilder_run(blame 600 "${python_executable}" -B "${script}" "${work}/blame.json")
+  set(blame_cause "")
+  if(blame_status STREQUAL "0")
+    file(READ "${work}/blame.json" json)
+    _opbuilder_json_read(blame "${json}")
+  endif()
+  if(blame_cause STREQUAL "")
+    _opbuilder_reinstall_torch(blame_fix)
+  else()
+    string(APPEND problem "\n${blame_cause}")
+  endif()
+  set(${out} "${problem}\nFix: ${blame_fix}" PARENT_SCOPE)
+endfunction()
+
+# Fills the group `torch`, or sets <out_problem>.
+function(_opbuilder_find_torch out_problem)
+  set(${out_problem} "" PARENT_SCOPE)
+  _opbuilder_find_interpreter()
+  _opbuilder_load(python torch)
+  if(torch_known)
+    return()
+  elseif(python_state STREQUAL "broken")
+    _opbuilder_broken_torch_problem(${out_problem})
+    return(PROPAGATE ${out_problem})
+  elseif(NOT python_state STREQUAL "ok")
+    _opbuilder_no_torch_problem(${out_problem})
+    return(PROPAGATE ${out_problem})
+  endif()
+
+  string(JSON facts GET "${python_report}" torch)
+  _opbuilder_json_read(torch "${facts}")
+  set(found "${python_executable} has torch ${torch_version}")
+  if(torch_version VERSION_LESS 2.1)
+    _opbuilder_pip_install(fix --upgrade "torch>=2.1")
+    set(${out_problem} "${found}, and 2.1 or later is needed.\nFix: ${fix}" PARENT_SCOPE)
+    return()
+  endif()
+  foreach(part IN ITEMS "${torch_header_dir}/ATen/ATen.h" "${torch_root}/lib/libc10.so")
+    if(NOT EXISTS "${part}" AND NOT EXISTS "${torch_root}/lib/libc10.dylib")
+      cmake_path(GET part FILENAME part)
+      _opbuilder_reinstall_torch(fix)
+      set(${out_problem} "${found}, but its ${part} is missing.\nFix: ${fix}" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+
+  # GCC 10 takes -std=c++20, but reports a __cplusplus that torch's headers refuse.
+  if(torch_cxx_standard GREATER_EQUAL 20 AND NOT torch_min_gcc GREATER 11)
+    set(torch_min_gcc 11)
+  elseif(torch_min_gcc STREQUAL "")
+    set(torch_min_gcc 9)
+  endif()
+  if(torch_min_clang STREQUAL "")
+    set(torch_min_clang 9)
+  endif()
+  _opbuilder_stamp(torch_stamp ${torch_depends} "${python_executable}")
+  _opbuilder_save(torch stamp ${torch_fields})
+  set(_OPBUILDER_PYTHON "${python_executable}" CACHE INTERNAL "")
+
+  _opbuilder_json_object(
+    json
+    version STRING "${torch_version}"
+    root STRING "${torch_root}"
+    cuda STRING "${torch_cuda}"
+    cxx_standard JSON "${torch_cxx_standard}"
+    cxx11_abi BOOL "${torch_cxx11_abi}"
+    libstdcxx STRING "${torch_libstdcxx}"
+    openmp STRING "${torch_openmp}"
+  )
+  _opbuilder_record_section(torch "${json}")
+endfunction()
+
+# Makes the build tool rerun CMake when a package is installed or removed.
+function(_opbuilder_watch_environment)
+  _opbuilder_first_time(first "watch environment")
+  if(NOT first OR CMAKE_SCRIPT_MODE_FILE)
+    return()
+  endif()
+  _opbuilder_load(python torch)
+  set(paths "${python_site_packages}" "${python_prefix}/conda-meta/history")
+  if(torch_known)
+    list(APPEND paths "${torch_root}/version.py")
+  endif()
+  foreach(path IN LISTS paths)
+    if(EXISTS "${path}")
+      set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+    endif()
+  endforeach()
+endfunction()
+
+# For the modules that work without torch: only a torch that is there and unusable is a problem.
+function(_opbuilder_find_torch_if_any out_problem)
+  set(${out_problem} "" PARENT_SCOPE)
+  _opbuilder_find_interpreter()
+  _opbuilder_load(python)
+  if(python_state MATCHES "^(ok|broken)$")
+    _opbuilder_find_torch(${out_problem})
+    return(PROPAGATE ${out_problem})
+  endif()
+endfunction()

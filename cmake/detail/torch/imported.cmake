@@ -1,0 +1,189 @@
+# The imported targets OpBuilder::Torch, ::TorchPython and ::TorchCUDA.
+include_guard(GLOBAL)
+
+# The real files of torch's libraries. In conda, torch/lib holds only links to them.
+function(_opbuilder_torch_libraries out)
+  _opbuilder_load(torch)
+  set(paths "")
+  foreach(name IN LISTS ARGN)
+    _opbuilder_glob(found "${torch_root}/lib" lib${name}.so lib${name}.dylib)
+    foreach(path IN LISTS found)
+      file(REAL_PATH "${path}" path)
+      list(APPEND paths "${path}")
+    endforeach()
+  endforeach()
+  set(${out} "${paths}" PARENT_SCOPE)
+endfunction()
+
+# The environment's own folders of <kind> "include" or "lib", which no compiler searches unasked.
+function(_opbuilder_environment_dirs out kind)
+  _opbuilder_load(python)
+  set(dirs "")
+  foreach(prefix IN LISTS python_prefixes)
+    if(NOT prefix MATCHES "^/(usr(/local)?)?$")
+      _opbuilder_layout_dirs(found ${kind} environment "${prefix}")
+      list(APPEND dirs ${found})
+    endif()
+  endforeach()
+  set(${out} "${dirs}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to the flag that turns OpenMP on for a compiler, or to "" where that is unsafe.
+function(_opbuilder_openmp_flag out compiler_id)
+  _opbuilder_load(torch)
+  set(${out} -fopenmp PARENT_SCOPE)
+  if(APPLE)
+    set(${out} "" PARENT_SCOPE)
+  elseif(compiler_id STREQUAL "Clang" AND torch_openmp MATCHES "/libgomp[^/]*$")
+    # A second runtime would disagree with torch's on thread numbers, and so on who does what.
+    _opbuilder_note(
+      WARNING
+      "Clang cannot use torch's OpenMP runtime (${torch_openmp}), so at::parallel_for will be serial.
+Fix: build with GCC"
+    )
+    set(${out} "" PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(_opbuilder_use_openmp language flag)
+  set(wanted "$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_NO_OPENMP>>>")
+  target_compile_options(
+    OpBuilder::Torch
+    INTERFACE "$<$<AND:${wanted},$<COMPILE_LANGUAGE:${language}>>:${flag}>"
+  )
+endfunction()
+
+function(_opbuilder_define_torch_targets)
+  if(TARGET OpBuilder::Torch)
+    return()
+  endif()
+  _opbuilder_find_torch_headers()
+  _opbuilder_load(torch headers cxx)
+
+  add_library(OpBuilder::Torch INTERFACE IMPORTED GLOBAL)
+  _opbuilder_torch_libraries(libraries torch torch_cpu c10)
+  target_link_libraries(OpBuilder::Torch INTERFACE ${libraries})
+  target_include_directories(OpBuilder::Torch INTERFACE ${headers_dirs})
+  target_compile_features(OpBuilder::Torch INTERFACE cxx_std_${torch_cxx_standard})
+  target_compile_definitions(OpBuilder::Torch INTERFACE _GLIBCXX_USE_CXX11_ABI=${torch_cxx11_abi})
+
+  _opbuilder_environment_dirs(dirs include)
+  foreach(dir IN LISTS dirs)
+    _opbuilder_genex_literal(for_cxx "${dir}")
+    _opbuilder_nvcc_literal(for_nvcc "${dir}")
+    _opbuilder_genex_literal(for_nvcc "${for_nvcc}")
+    target_compile_options(
+      OpBuilder::Torch
+      INTERFACE
+        "$<$<COMPILE_LANGUAGE:C,CXX>:-idirafter${for_cxx}>"
+        "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-idirafter,\"${for_nvcc}\">"
+    )
+  endforeach()
+  _opbuilder_environment_dirs(dirs lib)
+  target_link_directories(OpBuilder::Torch INTERFACE ${dirs})
+
+  _opbuilder_openmp_flag(openmp "${cxx_id}")
+  if(openmp)
+    _opbuilder_use_openmp(CXX ${openmp})
+    if(torch_openmp STREQUAL "")
+      target_link_options(OpBuilder::Torch INTERFACE "$<HOST_LINK:${openmp}>")
+    endif()
+  endif()
+  target_link_libraries(OpBuilder::Torch INTERFACE ${torch_openmp})
+
+  if(NOT APPLE)
+    # --no-as-needed: libraries register operators and back ends without being called.
+    # --disable-new-dtags: an RPATH beats LD_LIBRARY_PATH, and serves indirect dependencies.
+    # --allow-shlib-undefined: the compiler's sysroot may be older than what torch needs.
+    target_link_options(
+      OpBuilder::Torch
+      INTERFACE
+        "$<HOST_LINK:LINKER:--no-as-needed>"
+        "$<HOST_LINK:LINKER:--disable-new-dtags>"
+        "$<HOST_LINK:LINKER:--allow-shlib-undefined>"
+    )
+  endif()
+  _opbuilder_drop_compiler_rpath(CXX "${cxx_path}")
+
+  add_library(OpBuilder::TorchPython INTERFACE IMPORTED GLOBAL)
+  _opbuilder_torch_libraries(libraries torch_python)
+  target_link_libraries(OpBuilder::TorchPython INTERFACE ${libraries} OpBuilder::Torch)
+  _opbuilder_python_include_dirs(dirs)
+  if(dirs STREQUAL "")
+    _opbuilder_no_python_h_problem(problem)
+    _opbuilder_make_view(dirs python REFUSE Python.h "${problem}")
+  endif()
+  target_include_directories(OpBuilder::TorchPython INTERFACE ${dirs})
+  target_compile_definitions(OpBuilder::TorchPython INTERFACE ${torch_pybind11_macros})
+  if(APPLE)
+    target_link_options(OpBuilder::TorchPython INTERFACE "LINKER:-undefined,dynamic_lookup")
+  endif()
+endfunction()
+
+function(_opbuilder_no_python_h_problem out)
+  _opbuilder_load(python)
+  _opbuilder_native_install(
+    fix
+    python=${python_version}
+    python${python_version}-dev
+    python${python_version}-devel
+  )
+  set(
+    ${out}
+    "an extension needs Python.h, and ${python_executable} has none in ${python_include_dir}.
+Fix: ${fix}"
+    PARENT_SCOPE
+  )
+endfunction()
+
+# Keeps the RPATH that <compiler> would add by itself out of links that it drives.
+function(_opbuilder_drop_compiler_rpath language compiler)
+  _opbuilder_rpath_free_specs(flag "${compiler}")
+  if(NOT flag STREQUAL "")
+    _opbuilder_genex_literal(flag "${flag}")
+    target_link_options(
+      OpBuilder::Torch
+      INTERFACE "$<HOST_LINK:$<$<LINK_LANGUAGE:${language}>:${flag}>>"
+    )
+  endif()
+endfunction()
+
+# Needs the toolkit to be chosen. May be called again once there is a host compiler.
+function(_opbuilder_define_torch_cuda_target)
+  _opbuilder_define_toolkit_targets(OpBuilder)
+  if(NOT TARGET OpBuilder::TorchCUDA)
+    add_library(OpBuilder::TorchCUDA INTERFACE IMPORTED GLOBAL)
+    _opbuilder_torch_libraries(libraries torch_cuda c10_cuda)
+    target_link_libraries(
+      OpBuilder::TorchCUDA
+      INTERFACE ${libraries} OpBuilder::cudart OpBuilder::Torch
+    )
+    target_compile_definitions(OpBuilder::TorchCUDA INTERFACE OPBUILDER_WITH_CUDA=1)
+    foreach(part IN ITEMS HALF_OPERATORS HALF_CONVERSIONS HALF2_OPERATORS BFLOAT16_CONVERSIONS)
+      target_compile_definitions(
+        OpBuilder::TorchCUDA
+        INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:__CUDA_NO_${part}__>"
+      )
+    endforeach()
+    target_compile_options(
+      OpBuilder::TorchCUDA
+      INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>"
+    )
+  endif()
+
+  _opbuilder_load(host)
+  if(host_known)
+    _opbuilder_first_time(first "host compiler options")
+    if(first)
+      _opbuilder_openmp_flag(openmp "${host_id}")
+      if(openmp)
+        _opbuilder_use_openmp(CUDA -Xcompiler=${openmp})
+      endif()
+      target_compile_options(
+        OpBuilder::TorchCUDA
+        INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${host_nvcc_flags}>"
+      )
+      _opbuilder_drop_compiler_rpath(CUDA "${host_path}")
+    endif()
+  endif()
+endfunction()

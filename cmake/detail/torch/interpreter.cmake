@@ -1,0 +1,190 @@
+# Finds the interpreter and asks it about itself and its torch.
+include_guard(GLOBAL)
+
+# Sets <out> to pairs <origin> <interpreter>, in order of preference.
+function(_opbuilder_interpreter_candidates out)
+  foreach(name IN ITEMS Python3_EXECUTABLE Python_EXECUTABLE PYTHON_EXECUTABLE)
+    if(NOT "${${name}}" MATCHES "^$|NOTFOUND$")
+      set(${out} ${name} "${${name}}" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  # The build tool reruns CMake from whatever shell it is in.
+  if(EXISTS "$CACHE{_OPBUILDER_PYTHON}")
+    set(${out} "an earlier run" "$CACHE{_OPBUILDER_PYTHON}" PARENT_SCOPE)
+    return()
+  endif()
+
+  set(candidates "")
+  foreach(name IN ITEMS VIRTUAL_ENV CONDA_PREFIX)
+    _opbuilder_env(prefix ${name})
+    if(NOT prefix STREQUAL "")
+      _opbuilder_glob(found "${prefix}/bin" python3 python)
+      if(NOT found STREQUAL "")
+        list(GET found 0 found)
+        list(APPEND candidates ${name} "${found}")
+      endif()
+    endif()
+  endforeach()
+  foreach(name IN ITEMS python3 python)
+    _opbuilder_locate_program(found ${name})
+    if(NOT found STREQUAL "")
+      list(APPEND candidates PATH "${found}")
+    endif()
+  endforeach()
+  cmake_path(REPLACE_FILENAME CMAKE_COMMAND python3 OUTPUT_VARIABLE neighbour)
+  if(EXISTS "${neighbour}")
+    list(APPEND candidates "beside cmake" "${neighbour}")
+  endif()
+  set(${out} "${candidates}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out_report> to the probe's JSON ("" if it wrote none) and <out_output> to what it printed.
+function(_opbuilder_run_probe out_report out_output interpreter)
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/opbuilder_probe.py")
+  file(MD5 "${script}" key)
+  # The loader's cache differs between the nodes of a cluster that share one home.
+  _opbuilder_stamp(stamp "${interpreter}" /etc/ld.so.cache)
+  string(APPEND key "${stamp}")
+  foreach(
+    name
+    IN
+    ITEMS LD_LIBRARY_PATH LD_PRELOAD PYTHONPATH PYTHONHOME PYTHONNOUSERSITE PYTHONUSERBASE
+  )
+    _opbuilder_env(value ${name})
+    string(APPEND key "|${value}")
+  endforeach()
+
+  set(${out_output} "" PARENT_SCOPE)
+  _opbuilder_cache_read(report python "${key}")
+  if(report STREQUAL "")
+    _opbuilder_work_dir(work)
+    file(REMOVE "${work}/probe.json")
+    _opbuilder_run(probe 300 "${interpreter}" -B "${script}" "${work}/probe.json")
+    set(${out_output} "${probe_output}(${probe_status})" PARENT_SCOPE)
+    if(EXISTS "${work}/probe.json")
+      file(READ "${work}/probe.json" report)
+    endif()
+    string(JSON state ERROR_VARIABLE unreadable GET "${report}" state)
+    if(unreadable)
+      set(report "")
+    elseif(NOT state STREQUAL "broken")
+      _opbuilder_report_inputs(inputs "${report}")
+      _opbuilder_cache_write(python "${key}" "${report}" ${inputs})
+    endif()
+  endif()
+  set(${out_report} "${report}" PARENT_SCOPE)
+endfunction()
+
+# The files and folders whose change would change the probe's report.
+function(_opbuilder_report_inputs out report)
+  _opbuilder_env(inputs LD_LIBRARY_PATH)
+  cmake_path(CONVERT "${inputs}" TO_CMAKE_PATH_LIST inputs)
+  foreach(section IN ITEMS python torch)
+    string(JSON depends ERROR_VARIABLE absent GET "${report}" ${section} depends)
+    if(NOT absent)
+      _opbuilder_json_read(part "{\"depends\":${depends}}")
+      list(APPEND inputs ${part_depends})
+    endif()
+  endforeach()
+  set(${out} ${inputs} PARENT_SCOPE)
+endfunction()
+
+# Turns a candidate into a path that means the same interpreter in every folder and shell.
+function(_opbuilder_resolve_interpreter out candidate)
+  _opbuilder_locate_program(path "${candidate}")
+  if(path MATCHES "/shims/[^/]+$")
+    execute_process(
+      COMMAND "${path}" -S -c "import sys; sys.stdout.write(sys.executable)"
+      WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
+      TIMEOUT 60
+      OUTPUT_VARIABLE real
+      ERROR_QUIET
+    )
+    if(EXISTS "${real}")
+      set(path "${real}")
+    endif()
+  endif()
+  set(${out} "${path}" PARENT_SCOPE)
+endfunction()
+
+# Fills the group `python` from the first candidate that has a torch, else the first that runs.
+# python_state is "ok", "broken" (torch does not import), "absent" (no torch) or "none".
+function(_opbuilder_find_interpreter)
+  _opbuilder_load(python)
+  if(python_known)
+    return()
+  endif()
+
+  _opbuilder_interpreter_candidates(candidates)
+  set(python_state none)
+  set(python_executable "")
+  set(python_report "")
+  set(python_output "")
+  set(python_rows "")
+  set(tried "")
+  while(NOT candidates STREQUAL "" AND python_state MATCHES "none|absent")
+    list(POP_FRONT candidates origin candidate)
+    _opbuilder_resolve_interpreter(path "${candidate}")
+    if(path STREQUAL "")
+      _opbuilder_add_candidate(python_rows "${candidate}" "" "${origin}" "does not exist")
+      continue()
+    endif()
+    # Two venvs link to one binary, so the folder tells them apart.
+    cmake_path(GET path PARENT_PATH folder)
+    file(REAL_PATH "${path}" real)
+    if("${folder}|${real}" IN_LIST tried)
+      continue()
+    endif()
+    list(APPEND tried "${folder}|${real}")
+
+    _opbuilder_run_probe(report output "${path}")
+    if(report STREQUAL "")
+      _opbuilder_first_error(output "${output}")
+      set(verdict "is not a working Python 3.10 or later: ${output}")
+      _opbuilder_add_candidate(python_rows "${path}" "" "${origin}" "${verdict}")
+      continue()
+    endif()
+    string(JSON state GET "${report}" state)
+    string(JSON version GET "${report}" python version)
+    set(verdict "")
+    if(state STREQUAL "absent")
+      set(verdict "has no torch")
+    endif()
+    _opbuilder_add_candidate(python_rows "${path}" "Python ${version}" "${origin}" "${verdict}")
+    if(python_state STREQUAL "none" OR NOT state STREQUAL "absent")
+      set(python_state ${state})
+      set(python_executable "${path}")
+      set(python_origin "${origin}")
+      set(python_report "${report}")
+      set(python_output "${output}")
+    endif()
+  endwhile()
+
+  if(python_state STREQUAL "none")
+    # The CUDA modules work without any Python, from the active environment.
+    _opbuilder_env(python_prefix CONDA_PREFIX)
+    set(python_prefixes "${python_prefix}")
+    set(python_machine "${CMAKE_HOST_SYSTEM_PROCESSOR}")
+    set(python_fields prefix prefixes machine)
+    foreach(field IN ITEMS origin version glibc installer site_packages wheel_roots wheels)
+      set(python_${field} "")
+      list(APPEND python_fields ${field})
+    endforeach()
+  else()
+    string(JSON facts GET "${python_report}" python)
+    _opbuilder_json_read(python "${facts}")
+    _opbuilder_report_inputs(inputs "${python_report}")
+    _opbuilder_depend_on("${python_executable}" ${inputs})
+  endif()
+  _opbuilder_save(python state executable origin report output rows ${python_fields})
+
+  _opbuilder_json_object(
+    json
+    executable STRING "${python_executable}"
+    version STRING "${python_version}"
+    prefix STRING "${python_prefix}"
+    candidates JSON "[${python_rows}]"
+  )
+  _opbuilder_record_section(python "${json}")
+endfunction()

@@ -1,0 +1,23 @@
+// These few headers compile in a third of the time of <torch/extension.h>.
+#include <ATen/Parallel.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/empty_like.h>
+#include <torch/csrc/utils/pybind.h>
+
+#include <cmath>
+
+at::Tensor softsign(const at::Tensor& input) {
+  TORCH_CHECK(input.is_cpu() && input.scalar_type() == at::kFloat, "expected a float32 CPU tensor");
+  const at::Tensor x = input.contiguous();
+  at::Tensor y = at::empty_like(x);
+  const float* in = x.data_ptr<float>();
+  float* out = y.data_ptr<float>();
+  at::parallel_for(0, x.numel(), 4096, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      out[i] = in[i] / (1.0f + std::fabs(in[i]));
+    }
+  });
+  return y;
+}
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("softsign", &softsign, "x / (1 + |x|)"); }

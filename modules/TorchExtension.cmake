@@ -1,0 +1,81 @@
+#[=======================================================================[.rst:
+TorchExtension
+--------------
+
+Builds extensions and libraries against the torch of one interpreter. ``find_package(OpBuilder)``
+includes this module. Used alone, it checks the compilers that the project has enabled, CUDA's
+included, and changes none of them.
+
+::
+
+  add_torch_extension(<target> SOURCES <file>... [MODULE_NAME <pkg._C>] [NO_LOADER] [<options>])
+  add_torch_library(<target> STATIC|SHARED SOURCES <file>... [<options>])
+  opbuilder_target_sources(<target> SOURCES <file>... [CUDA_ARCHITECTURES <arch>...])
+
+  <options>: [DESTINATION <dir>] [LIBRARIES <target|name|path>...] [INCLUDE_DIRECTORIES <dir>...]
+             [DEFINITIONS <def>...] [CXX_OPTIONS <flag>...] [CUDA_OPTIONS <flag>...]
+             [CUDA_ARCHITECTURES <arch>...] [SEPARABLE_COMPILATION] [WITH_CUDA] [NO_OPENMP]
+
+docs/reference.md describes each, with the imported targets and the result variables.
+#]=======================================================================]
+
+cmake_policy(VERSION 3.25...4.1)
+include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/all.cmake")
+
+_opbuilder_require_torch(_opbuilder_with_cuda)
+if(NOT CMAKE_CXX_COMPILER_LOADED)
+  _opbuilder_offer_cxx()
+  enable_language(CXX)
+endif()
+if(_opbuilder_with_cuda)
+  _opbuilder_mend_cuda()
+endif()
+_opbuilder_publish(${_opbuilder_with_cuda})
+unset(_opbuilder_with_cuda)
+
+include_guard(GLOBAL)
+
+function(add_torch_extension target)
+  set(caller "add_torch_extension(${target})")
+  _opbuilder_parse_target_arguments("${caller}" 1 NO_LOADER MODULE_NAME)
+  if(NOT DEFINED arg_MODULE_NAME)
+    set(arg_MODULE_NAME "${target}")
+  endif()
+  _opbuilder_check_module_name("${caller}" "${arg_MODULE_NAME}")
+  if(NOT DEFINED arg_DESTINATION)
+    set(arg_DESTINATION .)
+    if(arg_MODULE_NAME MATCHES "^(.*)\\.")
+      string(REPLACE . / arg_DESTINATION "${CMAKE_MATCH_1}")
+    endif()
+  endif()
+
+  _opbuilder_start_target(${target} MODULE)
+  _opbuilder_make_module(${target} "${arg_MODULE_NAME}" ${arg_NO_LOADER})
+  _opbuilder_ship_target(${target})
+endfunction()
+
+function(add_torch_library target)
+  set(caller "add_torch_library(${target})")
+  if(ARGC LESS 2 OR NOT ARGV1 MATCHES "^(STATIC|SHARED)$")
+    _opbuilder_refuse("${caller}: the kind of library is missing.
+Fix: write STATIC or SHARED after its name")
+  endif()
+  _opbuilder_parse_target_arguments("${caller}" 2 "" "")
+
+  _opbuilder_start_target(${target} ${ARGV1})
+  if(ARGV1 STREQUAL "SHARED")
+    _opbuilder_ship_target(${target})
+  elseif(DEFINED arg_DESTINATION)
+    install(TARGETS ${target} ARCHIVE DESTINATION "${arg_DESTINATION}")
+  endif()
+endfunction()
+
+function(opbuilder_target_sources target)
+  set(caller "opbuilder_target_sources(${target})")
+  _opbuilder_parse_arguments("${caller}" 1 "" "" "SOURCES;CUDA_ARCHITECTURES")
+  _opbuilder_require_our_target("${caller}" "${target}")
+  _opbuilder_add_sources(${target} arg_SOURCES)
+  if(DEFINED arg_CUDA_ARCHITECTURES)
+    _opbuilder_set_source_architectures(${target} "${arg_SOURCES}" "${arg_CUDA_ARCHITECTURES}")
+  endif()
+endfunction()
