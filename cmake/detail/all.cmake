@@ -34,6 +34,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/compiler/roles.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/compiler/trial.cmake")
 
 include("${CMAKE_CURRENT_LIST_DIR}/project/choose.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/project/detection.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/project/languages.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/project/package.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/project/summary.cmake")

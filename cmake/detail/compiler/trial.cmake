@@ -19,7 +19,7 @@ function(_opbuilder_cached_trial out compiler key)
     file(REMOVE "${work}/trial.so")
     set(result passed)
     if(NOT trial_status STREQUAL "0")
-      _opbuilder_first_error(result "${trial_output}(${trial_status})")
+      _opbuilder_first_error(result "${trial_output}\n(${trial_status})")
       file(APPEND "${work}/trials.log" "${ARGN}\n${trial_output}\n")
     endif()
     # Only a diagnostic about the code will recur; a full disk or a missing package may not.

@@ -11,16 +11,6 @@ function(_opbuilder_offer name path)
   endif()
 endfunction()
 
-# Makes CMake detect <language>'s compiler anew if any of the programs that follow has changed.
-function(_opbuilder_forget_changed_compiler language)
-  _opbuilder_stamp(stamp ${ARGN})
-  string(MD5 stamp "${stamp}")
-  if(NOT stamp STREQUAL "$CACHE{_OPBUILDER_${language}_STAMP}")
-    file(REMOVE "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}/CMake${language}Compiler.cmake")
-    set(_OPBUILDER_${language}_STAMP ${stamp} CACHE INTERNAL "")
-  endif()
-endfunction()
-
 function(_opbuilder_offer_cxx)
   _opbuilder_load(cxx)
   _opbuilder_offer(CMAKE_CXX_COMPILER "${cxx_path}")
@@ -69,6 +59,7 @@ endfunction()
 # Call just before enable_language(CUDA).
 function(_opbuilder_before_enabling_cuda)
   _opbuilder_offer_cuda()
+  _opbuilder_restore_cuda_description()
   # CMake refuses torch's spellings, and would build its test program for every architecture.
   set(saved_hides_cache TRUE)
   set(saved_architectures "${CMAKE_CUDA_ARCHITECTURES}")
@@ -84,6 +75,7 @@ endfunction()
 
 # Call just after enable_language(CUDA).
 function(_opbuilder_after_enabling_cuda)
+  _opbuilder_store_cuda_description()
   _opbuilder_load(saved)
   if(saved_hides_cache)
     set(CMAKE_CUDA_ARCHITECTURES "${saved_architectures}" PARENT_SCOPE)

@@ -36,7 +36,7 @@ def unique(items: list[str]) -> list[str]:
 
 def package_folders() -> list[Path]:
     """Every folder on sys.path, less the one that holds this script."""
-    here = Path(__file__).parent
+    here = Path(__file__).resolve().parent
     return [Path(p) for p in unique(sys.path) if os.path.isdir(p) and Path(p) != here]
 
 

@@ -1,0 +1,80 @@
+import shutil
+import sys
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import mocks  # noqa: E402
+from support.project import Project  # noqa: E402
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Every test works under a name with a space and non-ASCII letters."""
+    path = tmp_path / "a b \u00e9\u6f22"
+    path.mkdir()
+    return path
+
+
+@pytest.fixture
+def conda(folder):
+    """A conda environment with no torch yet."""
+    return mocks.Environment(folder / "conda" / "envs" / "train", conda=True)
+
+
+@pytest.fixture
+def pip(folder):
+    """A venv with no torch yet."""
+    return mocks.Environment(folder / "venv")
+
+
+@pytest.fixture
+def project(folder):
+    return Project(folder)
+
+
+@pytest.fixture
+def isolated(project):
+    """A project that sees none of this machine's toolkits and compilers."""
+    project.options.append("-DCMAKE_IGNORE_PATH=/usr;/bin;/opt")
+    return project
+
+
+@pytest.fixture
+def cpu(project, pip):
+    """A project with a mock CPU torch."""
+    project.python = pip.add_torch().python
+    return project
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def real_toolkit(tmp_path_factory):
+    """The root and version of a real toolkit on this machine."""
+    project = Project(tmp_path_factory.mktemp("toolkit"), sys.executable)
+    if nvcc := shutil.which("nvcc"):
+        project.env["CUDACXX"] = nvcc
+    project.write("find_package(CondaCUDA COMPONENTS nvcc cudadevrt)", "NONE").configure().ok()
+    toolkit = project.record["toolkit"] or {}
+    if not toolkit.get("nvcc"):
+        pytest.skip("needs a real nvcc, and none is installed")
+    return toolkit["root"], ".".join(toolkit["version"].split(".")[:2])
+
+
+@pytest.fixture(scope="session")
+def cuda_environment(tmp_path_factory, real_toolkit):
+    prefix = tmp_path_factory.mktemp("cuda") / "venv"
+    return mocks.Environment(prefix).add_torch(cuda=real_toolkit[1])
+
+
+@pytest.fixture
+def cuda(folder, cuda_environment, real_toolkit, shared_cache):
+    """A project with a real nvcc, a mock torch that fits it, and no visible GPU."""
+    project = Project(folder, cuda_environment.python, shared_cache)
+    project.env.update(CUDA_HOME=real_toolkit[0], CUDA_VISIBLE_DEVICES="")
+    return project

@@ -1,0 +1,10 @@
+import pytest
+from support.project import Project
+
+
+@pytest.fixture
+def project(folder, shared_cache):
+    """As on a machine with CUDA 13 installed, whose toolkit comes first and fits few torches."""
+    project = Project(folder, cache=shared_cache)
+    project.env.update(CUDA_HOME="/usr/local/cuda", PATH="/usr/local/cuda/bin:/usr/bin:/bin")
+    return project

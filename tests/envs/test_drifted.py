@@ -1,0 +1,75 @@
+"""conda-forge's torch 2.5.1, an nvcc 12.6 that rejects its GCC 14, and a peer with GCC 11."""
+
+import shutil
+
+import pytest
+from support import checks, environments
+from support.project import TOOLCHAIN, dynamic
+
+EVERYTHING = """
+#include <cuda.h>
+#include <numa.h>
+#include <torch/extension.h>
+#include <ATen/cuda/CUDAContext.h>
+static_assert(CUDA_VERSION == 12060 && __GNUC__ == 11);
+__global__ void fill(at::Half* x) { *x = 1; }
+int nodes(at::Half* x) {
+  fill<<<1, 1, 0, at::cuda::getCurrentCUDAStream()>>>(x);
+  return numa_max_node();
+}
+"""
+
+
+@pytest.fixture
+def drifted():
+    environments.get("peer")
+    return environments.get("drifted")
+
+
+def check_survives_without_peer(project):
+    peer = environments.get("peer")
+    assert project.record["host_compiler"]["path"].startswith(f"{peer}/")
+    assert not [entry for entry in dynamic(project.module(), "RPATH") if "/peer" in entry]
+    shutil.rmtree(peer)
+    project.run_example().ok("axpy matches torch")
+
+
+def test_activated_it_borrows_the_peers_compiler(project, drifted):
+    environments.hide(environments.activate(project, drifted), compilers=True)
+    checks.add_source(project.example("cuda"), "all.cu", EVERYTHING, "LIBRARIES numa")
+    project.configure(checks.ONE_ARCHITECTURE).ok("GCC 14", "too new for nvcc", "a peer environment")
+    checks.check_cuda_example(project, 12)
+    check_survives_without_peer(project)
+
+
+def test_not_activated_with_the_toolchain_file(project, drifted):
+    environments.hide(project, compilers=True).python = drifted / "bin/python"
+    project.cmake = environments.get("cpu") / "bin/cmake"
+    lists = project.example("cuda").source / "CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("axpy CXX", "axpy CXX CUDA"))
+    project.configure(checks.ONE_ARCHITECTURE, "--toolchain", TOOLCHAIN).ok()
+    checks.check_cuda_example(project, 12)
+    check_survives_without_peer(project)
+
+
+def test_not_activated_beside_another_toolkit_and_with_no_loader(project, drifted):
+    project.python = drifted / "bin/python"
+    checks.add_source(project.example("cuda"), "empty.cpp", "", "NO_LOADER")
+    project.configure(checks.ONE_ARCHITECTURE).ok("passing over CUDA_HOME", "cannot cross")
+    checks.check_cuda_example(project, 12)
+
+
+def test_the_numa_example(project, drifted):
+    environments.activate(project, drifted).example("numa").configure().ok()
+    project.build().ok()
+    assert "libnuma.so.1" in dynamic(project.module(), "NEEDED")
+    project.run_example().ok("local_zeros gave 1000")
+
+
+def test_with_only_gcc_14_it_is_forced_or_refused(project, drifted):
+    environments.hide(environments.activate(project, drifted), compilers=True).example("cuda")
+    project.options += [checks.ONE_ARCHITECTURE, f"-DCMAKE_IGNORE_PATH={drifted.parent / 'peer'}"]
+    refusal = project.configure("-DOPBUILDER_ALLOW_UNSUPPORTED_COMPILER=OFF")
+    refusal.fails("accepts GCC 6 to 13", "too new for nvcc", "gxx_linux-64=13")
+    project.configure("--fresh").ok("with -allow-unsupported-compiler")
+    checks.check_cuda_example(project, 12)

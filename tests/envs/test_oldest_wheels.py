@@ -1,0 +1,38 @@
+"""PyPI's torch 2.1, with the CUDA 12 layout and the old C++ ABI."""
+
+import pytest
+from support import checks, environments
+from support.project import dynamic
+
+
+@pytest.fixture
+def oldest(project):
+    project.python = environments.get("oldest") / "bin/python"
+    return project
+
+
+def test_nvcc_from_conda_with_the_headers_and_libraries_of_the_wheels(oldest):
+    toolkit = oldest.env["CUDA_HOME"] = environments.get("cuda12.1")
+    arguments = "LIBRARIES cusparse NO_LOADER"
+    checks.add_source(oldest.example("cuda"), "context.cu", checks.USES_CONTEXT, arguments)
+    oldest.configure(checks.ONE_ARCHITECTURE).ok()
+    oldest.build().ok()
+    assert not [entry for entry in dynamic(oldest.module(), "RPATH") if str(toolkit) in entry]
+
+    # The bare module loads first, with an older nvJitLink on offer.
+    older = environments.get("nvjitlink12.0") / "lib"
+    oldest.env.update(LD_LIBRARY_PATH=older, PYTHONPATH=oldest.binary)
+    code = "import axpy; print(*{l.split()[-1] for l in open('/proc/self/maps') if 'JitLink' in l})"
+    oldest.run(oldest.python, "-c", code).ok("site-packages/nvidia/nvjitlink/lib")
+    oldest.execute("import torch, axpy; print(axpy.axpy(2, torch.ones(1), torch.ones(1)))").ok("[3.]")
+
+
+def test_an_older_nvjitlink_that_breaks_torch_is_named(oldest):
+    older = oldest.env["LD_LIBRARY_PATH"] = environments.get("nvjitlink12.0") / "lib"
+    result = oldest.example("cpu").configure()
+    result.fails("undefined symbol", f"LD_LIBRARY_PATH makes it load {older}/libnvJitLink.so.12")
+    assert result.fix == "unset LD_LIBRARY_PATH"
+
+
+def test_it_shares_torchs_pybind11_and_renamed_openmp(oldest):
+    checks.check_shares_torchs_runtimes(oldest)

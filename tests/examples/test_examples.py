@@ -1,0 +1,64 @@
+"""Each example, with the torch that runs the tests."""
+
+import shutil
+import sys
+
+import pytest
+from support import checks
+from support.project import Project
+
+
+@pytest.fixture
+def real(folder, shared_cache):
+    pytest.importorskip("torch", reason="needs a real torch")
+    return Project(folder, sys.executable, shared_cache).inherit_environment()
+
+
+def test_cpu(real):
+    real.example("cpu").configure().ok()
+    real.build().ok()
+    real.run_example().ok("softsign matches torch")
+
+
+def test_package_imports_after_its_build_tree_is_gone(real):
+    real.example("package").configure().ok()
+    real.build().ok()
+    prefix = real.install()
+    shutil.rmtree(real.binary)
+    real.run_example(prefix).ok("both modules share one library")
+
+
+def test_numa(real):
+    result = real.example("numa").configure()
+    if "libnuma is not in" in result.output:
+        pytest.skip(f"needs libnuma: {result.fix}")
+    result.ok()
+    real.build().ok()
+    real.run_example().ok("local_zeros gave 1000")
+
+
+def test_cuda(real):
+    result = real.example("cuda").configure(checks.ONE_ARCHITECTURE)
+    if "was built without it" in result.output or "no CUDA toolkit fits" in result.output:
+        pytest.skip(f"needs a CUDA torch and a toolkit: {result.fix}")
+    result.ok()
+    real.env["CUDA_VISIBLE_DEVICES"] = ""
+    real.build().ok()
+    code = "import axpy, torch; print(axpy.axpy(2, torch.ones(1), torch.ones(1)))"
+    real.execute(code).ok("tensor([3.])")
+
+
+def test_an_ordinary_program_links_torch(real):
+    body = """
+    find_package(OpBuilder REQUIRED)
+    add_executable(tool tool.cpp)
+    target_link_libraries(tool PRIVATE OpBuilder::Torch)
+    """
+    code = """
+    #include <ATen/ops/ones.h>
+    #include <iostream>
+    int main() { std::cout << "sum " << at::ones({3}).sum().item().toInt(); }
+    """
+    real.write(body, files={"tool.cpp": code}).configure().ok()
+    real.build().ok()
+    real.run("/usr/bin/env", "-i", real.binary / "tool").ok("sum 3")

@@ -1,0 +1,70 @@
+"""Kernels that OpBuilder built, run on a real GPU."""
+
+import shutil
+import sys
+
+import pytest
+from support.project import Project
+
+SEPARATE = """
+#include <torch/library.h>
+#include <ATen/core/Tensor.h>
+#include <c10/cuda/CUDAException.h>
+#include <c10/cuda/CUDAStream.h>
+#include <cuda_bf16.h>
+__device__ float twice(float x);
+__global__ void kernel(float* x) {
+#ifdef OPBUILDER_CUDA_BF16
+  x[threadIdx.x] = twice(__bfloat162float(__float2bfloat16(x[threadIdx.x])));
+#endif
+}
+void twice_(at::Tensor x) {
+  kernel<<<1, x.numel(), 0, c10::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
+  C10_CUDA_KERNEL_LAUNCH_CHECK();
+}
+TORCH_LIBRARY(separate, m) { m.def("twice_(Tensor(a!) x) -> ()", twice_); }
+"""
+
+
+@pytest.fixture
+def gpu(folder, shared_cache):
+    import torch
+
+    assert torch.cuda.is_available(), "the gpu tier needs a GPU"
+    project = Project(folder, sys.executable, shared_cache).inherit_environment()
+    for name in ("TORCH_CUDA_ARCH_LIST", "CUDAARCHS"):
+        project.env.pop(name, None)
+    project.env["PYTHONPATH"] = project.binary
+    project.capability = "{}{}".format(*torch.cuda.get_device_capability())
+    return project
+
+
+def sanitized(project, *arguments):
+    sanitizer = shutil.which("compute-sanitizer")
+    assert sanitizer, "the gpu tier needs compute-sanitizer"
+    project.env["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
+    return project.run(sanitizer, "--error-exitcode=1", project.python, *arguments)
+
+
+def test_the_cuda_example_for_the_visible_gpu(gpu):
+    gpu.example("cuda").configure().ok("(from the visible GPUs)")
+    assert f"-gencode=arch=compute_{gpu.capability},code=sm_{gpu.capability}" in gpu.flags("axpy_kernel.cu")
+    gpu.build().ok()
+    gpu.run(gpu.python, gpu.source / "run.py").ok("axpy matches torch on cuda")
+    sanitized(gpu, gpu.source / "run.py").ok("axpy matches torch on cuda", "0 errors")
+
+
+def test_separable_code_with_the_driver_library(gpu):
+    body = """
+    find_package(OpBuilder REQUIRED COMPONENTS CUDA)
+    add_torch_extension(separate SOURCES a.cu b.cu SEPARABLE_COMPILATION LIBRARIES cuda
+      CUDA_ARCHITECTURES native)
+    """
+    files = {"a.cu": SEPARATE, "b.cu": "__device__ float twice(float x) { return 2 * x; }"}
+    gpu.write(body, files=files).configure().ok()
+    gpu.build().ok()
+    code = (
+        "import separate, torch; x = torch.arange(4.0).cuda();"
+        "torch.ops.separate.twice_(x); print(x.tolist())"
+    )
+    sanitized(gpu, "-c", code).ok("[0.0, 2.0, 4.0, 6.0]", "0 errors")

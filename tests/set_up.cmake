@@ -1,0 +1,53 @@
+# For the presets: sets Python3_EXECUTABLE to an interpreter with torch, and for the tests provides
+# pytest. What is missing is installed in the build tree, never in the user's environment.
+include("${PROJECT_SOURCE_DIR}/cmake/detail/all.cmake")
+
+function(run)
+  execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+function(provide_torch)
+  _opbuilder_find_interpreter()
+  _opbuilder_load(python)
+  if(NOT python_state STREQUAL "absent" OR python_origin MATCHES "_EXECUTABLE$")
+    _opbuilder_find_torch(problem)
+    if(NOT problem STREQUAL "")
+      _opbuilder_refuse("${problem}")
+    endif()
+    set(Python3_EXECUTABLE "${python_executable}" PARENT_SCOPE)
+    return()
+  endif()
+
+  # The presets' build folders share it.
+  cmake_path(REPLACE_FILENAME PROJECT_BINARY_DIR env OUTPUT_VARIABLE venv)
+  if(NOT EXISTS "${venv}/complete")
+    message(STATUS "${python_executable} has no torch: installing one in ${venv} (about 5 GB)")
+    run("${python_executable}" -m venv --clear "${venv}")
+    run("${venv}/bin/python" -m pip install --quiet torch numpy)
+    file(TOUCH "${venv}/complete")
+  endif()
+  _opbuilder_forget(python)
+  set(Python3_EXECUTABLE "${venv}/bin/python" PARENT_SCOPE)
+endfunction()
+
+function(provide_pytest)
+  set(folder "${PROJECT_BINARY_DIR}/pytest")
+  execute_process(
+    COMMAND
+      "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_append:${folder}"
+      "${Python3_EXECUTABLE}" -B -c "import pytest"
+    RESULT_VARIABLE missing
+    ERROR_QUIET
+  )
+  if(missing)
+    message(STATUS "Installing pytest in ${folder}")
+    # A venv of its own brings pip, which the user's environment may lack.
+    run("${Python3_EXECUTABLE}" -m venv --clear "${folder}-installer")
+    run("${folder}-installer/bin/python" -m pip install --quiet --upgrade --target "${folder}" pytest)
+  endif()
+endfunction()
+
+provide_torch()
+if(_OPBUILDER_SET_UP STREQUAL "tests")
+  provide_pytest()
+endif()

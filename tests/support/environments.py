@@ -1,0 +1,106 @@
+"""Real environments, made once and kept outside the checkout.
+
+They lie under OPBUILDER_TEST_ENVS (default: ~/.cache/opbuilder-tests), and take about 30 GB.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from support.project import Project, run, write
+
+HOME = Path(os.environ.get("OPBUILDER_TEST_ENVS") or Path.home() / ".cache" / "opbuilder-tests")
+
+CONDA = {
+    "conda/envs/cpu": "pytorch=2.14.1=cpu* cmake ninja numpy setuptools",
+    "conda/envs/minimal": "pytorch=2.10.0=cuda129* cuda-version=12.9 cuda-nvcc cuda-cudart-dev",
+    "conda/envs/drifted": "pytorch=2.5.1=cuda126* cuda-version=12.6 cuda-nvcc-impl cuda-nvcc-tools"
+    " cuda-cudart-dev cuda-libraries-dev libnuma",
+    "conda/envs/peer": "gxx_linux-64=11",
+    "gcc14/env": "gxx_linux-64=14",
+    "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
+    "nvjitlink12.0/env": "cuda-version=12.0 libnvjitlink",
+    "cmake3.25/env": "cmake=3.25.1",
+}
+PIP = {"venvs/newest": "torch numpy", "venvs/oldest": "torch==2.1.2 numpy<2"}
+
+
+def installer_env():
+    """The caller's environment, which holds any mirror and proxy settings."""
+    return {**os.environ, "CONDA_OVERRIDE_CUDA": "12.9", "MAMBA_ALWAYS_YES": "true"}
+
+
+def micromamba(*arguments):
+    assert shutil.which("micromamba"), "the envs tier needs micromamba on PATH"
+    return run("micromamba", *arguments, env=installer_env()).ok()
+
+
+def create_conda(prefix, specs):
+    micromamba("create", "-q", "-p", prefix, "-c", "conda-forge", *specs.split())
+    return prefix
+
+
+def force_gcc14_into(prefix):
+    """The solver refuses GCC 14 beside nvcc 12.6, so its packages go in by their addresses."""
+    lines = micromamba("env", "export", "--explicit", "-p", get("gcc14")).output.splitlines()
+    parts = r"/(gcc|gxx|binutils|ld_impl|sysroot|kernel-headers|libsanitizer|lib\w+-devel)[_-]"
+    chosen = [line for line in lines if re.search(parts, line)]
+    explicit = write(prefix / "gcc14.txt", "\n".join(["@EXPLICIT", *chosen]))
+    micromamba("install", "-q", "-p", prefix, "-f", explicit)
+
+
+def get(name):
+    """The prefix of the named environment, created if it is missing or was left unfinished."""
+    recipes = {**CONDA, **PIP}
+    (relative,) = [path for path in recipes if name in path.split("/")]
+    prefix, specs = HOME / relative, recipes[relative]
+    marker = prefix / ".complete"
+    HOME.mkdir(parents=True, exist_ok=True)
+    with open(HOME / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if marker.exists() and marker.read_text() == specs:
+            return prefix
+        shutil.rmtree(prefix, ignore_errors=True)
+        if relative in PIP:
+            run(sys.executable, "-m", "venv", prefix).ok()
+            run(prefix / "bin/pip", "install", "-q", "--no-cache-dir", *specs.split()).ok()
+        else:
+            create_conda(prefix, specs)
+        if name == "drifted":
+            force_gcc14_into(prefix)
+        marker.write_text(specs)
+    return prefix
+
+
+def activate(project: Project, prefix):
+    """Gives the project the variables of an activated shell, and no other hint."""
+    script = micromamba("shell", "activate", "-s", "bash", "-p", prefix).output
+    shell = run("bash", "-c", f"{{\n{script}\n}} >/dev/null 2>&1; env -0", env=project.env).ok()
+    project.env = dict(item.split("=", 1) for item in shell.output.split("\0") if item)
+    project.python, project.names_python = prefix / "bin/python", False
+    return project
+
+
+def hide(project: Project, compilers=False):
+    """Runs the project's commands where the system has no CUDA, and optionally no compiler."""
+    folders = {path.resolve() for path in Path("/usr/local").glob("cuda*") if path.is_dir()}
+    mounts = [f"mount -t tmpfs none {folder}" for folder in folders]
+    if compilers:
+        names = re.compile(r"(.*-linux-gnu-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-\d+)?")
+        found = {path.resolve() for path in Path("/usr/bin").iterdir() if names.fullmatch(path.name)}
+        mounts += [f"mount --bind /dev/null {path}" for path in found]
+    script = " && ".join([*mounts, 'exec "$@"'])
+    project.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    return project
+
+
+def run_fix(command):
+    """Runs a printed install command as its user would, answering yes."""
+    return run("sh", "-c", command, env=installer_env() | {"CONDA_OVERRIDE_CUDA": ""}).ok()
+
+
+if __name__ == "__main__":
+    print(get(sys.argv[1]))
