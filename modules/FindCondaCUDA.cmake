@@ -41,7 +41,13 @@ function(_opbuilder_find_conda_cuda)
     list(APPEND arguments ${name})
   endforeach()
   if(CondaCUDA_FIND_VERSION)
-    list(APPEND arguments FILTER _opbuilder_check_requested_version VERSION ${CondaCUDA_FIND_VERSION})
+    list(
+      APPEND arguments
+      FILTER
+      _opbuilder_check_requested_version
+      VERSION
+      ${CondaCUDA_FIND_VERSION}
+    )
   endif()
   if(problem STREQUAL "")
     _opbuilder_find_torch_if_any(problem)
@@ -51,7 +57,14 @@ function(_opbuilder_find_conda_cuda)
   endif()
   _opbuilder_write_record("${problem}")
 
-  set(results VERSION ROOT_DIR NVCC_EXECUTABLE INCLUDE_DIRS LIBRARY_DIRS)
+  set(
+    results
+    VERSION
+    ROOT_DIR
+    NVCC_EXECUTABLE
+    INCLUDE_DIRS
+    LIBRARY_DIRS
+  )
   foreach(result IN LISTS results)
     set(CondaCUDA_${result} "")
   endforeach()

@@ -57,8 +57,10 @@ endfunction()
 function(add_torch_library target)
   set(caller "add_torch_library(${target})")
   if(ARGC LESS 2 OR NOT ARGV1 MATCHES "^(STATIC|SHARED)$")
-    _opbuilder_refuse("${caller}: the kind of library is missing.
-Fix: write STATIC or SHARED after its name")
+    _opbuilder_refuse(
+      "${caller}: the kind of library is missing.
+Fix: write STATIC or SHARED after its name"
+    )
   endif()
   _opbuilder_parse_target_arguments("${caller}" 2 "" "")
 

@@ -9,6 +9,10 @@ from support.project import CMAKE, ROOT, run, write
 EXTENSION = "add_torch_extension(m SOURCES m.cpp)\n"
 FILES = {"m.cpp": mocks.MODULE, "k.cu": ""}
 FIND_CUDA = "find_package(OpBuilder REQUIRED COMPONENTS CUDA)\n"
+FETCH = f"""
+include(FetchContent)
+FetchContent_Declare(OpBuilder SOURCE_DIR [[{ROOT}]] OVERRIDE_FIND_PACKAGE)
+"""
 OPTIONAL = """
 find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)
 add_torch_extension(m SOURCES m.cpp k.cu WITH_CUDA LIBRARIES cudart)
@@ -35,7 +39,7 @@ def test_after_an_install_that_needs_no_torch(cpu, folder):
 @pytest.mark.parametrize(
     "how",
     [
-        f"include(FetchContent)\nFetchContent_Declare(OpBuilder SOURCE_DIR [[{ROOT}]] OVERRIDE_FIND_PACKAGE)",
+        FETCH,
         f"add_subdirectory([[{ROOT}]] opbuilder)",
     ],
     ids=["FetchContent", "add_subdirectory"],
@@ -45,14 +49,15 @@ def test_as_a_subproject_it_adds_no_tests_and_no_install_rules(cpu, how):
     body = f"enable_testing()\n{how}\nfind_package(OpBuilder REQUIRED)\n{EXTENSION}"
     cpu.write(body, files=FILES).configure().ok()
     imports(cpu)
-    assert not any("add_test" in path.read_text() for path in cpu.binary.rglob("CTestTestfile.cmake"))
+    assert not any(
+        "add_test" in path.read_text() for path in cpu.binary.rglob("CTestTestfile.cmake")
+    )
     assert {path.suffix for path in cpu.install().iterdir()} == {".py", ".so"}
 
 
 def test_fetchcontent_passes_the_component_on(cuda):
     cuda.options = []
-    declare = f"FetchContent_Declare(OpBuilder SOURCE_DIR [[{ROOT}]] OVERRIDE_FIND_PACKAGE)"
-    body = f"include(FetchContent)\n{declare}\n{FIND_CUDA}add_torch_extension(m SOURCES m.cpp k.cu)"
+    body = f"{FETCH}{FIND_CUDA}add_torch_extension(m SOURCES m.cpp k.cu)"
     cuda.write(body, files=FILES).configure().ok()
     imports(cuda)
 
@@ -66,6 +71,7 @@ def test_it_changes_none_of_the_callers_variables_or_properties(cuda):
       set(${{name}} mine)
     endforeach()
     get_directory_property(before VARIABLES)
+    list(FILTER before EXCLUDE REGEX DEPRECATED)
     foreach(name IN LISTS before)
       set(before.${{name}} "${{${{name}}}}")
     endforeach()
@@ -73,8 +79,9 @@ def test_it_changes_none_of_the_callers_variables_or_properties(cuda):
     find_package(OpBuilder REQUIRED)
     add_torch_extension(m SOURCES m.cpp k.cu)
     get_directory_property(after VARIABLES)
+    list(FILTER after EXCLUDE REGEX "DEPRECATED|^before|^name$")
     foreach(name IN LISTS after)
-      if(NOT "${{before.${{name}}}}" STREQUAL "${{${{name}}}}" AND NOT name MATCHES "^(before|name$)")
+      if(NOT "${{before.${{name}}}}" STREQUAL "${{${{name}}}}")
         if(name IN_LIST before)
           list(APPEND changed ${{name}})
         else()
@@ -113,7 +120,9 @@ def test_from_two_subdirectories(cuda):
     cuda.execute("import a.a, b.b; print(a.a.value(), b.b.value())").ok("default default")
 
 
-@pytest.mark.parametrize("call", ["add_subdirectory(a)", f"function(f)\n{FIND_CUDA}endfunction()\nf()"])
+@pytest.mark.parametrize(
+    "call", ["add_subdirectory(a)", f"function(f)\n{FIND_CUDA}endfunction()\nf()"]
+)
 def test_cuda_enabled_in_the_wrong_scope_is_named(cuda, call):
     write(cuda.source / "a" / "CMakeLists.txt", FIND_CUDA)
     cuda.write(f"{call}\nadd_torch_extension(m SOURCES m.cpp k.cu)", files=FILES)
@@ -121,11 +130,15 @@ def test_cuda_enabled_in_the_wrong_scope_is_named(cuda, call):
 
 
 def test_optional_cuda_is_used_when_there(cuda):
-    assert cuda.write(OPTIONAL, files=FILES).configure().ok().value("OpBuilder_CUDA_FOUND") == "TRUE"
+    assert (
+        cuda.write(OPTIONAL, files=FILES).configure().ok().value("OpBuilder_CUDA_FOUND") == "TRUE"
+    )
     assert "-DOPBUILDER_WITH_CUDA=1" in cuda.flags("k.cu")
 
 
-@pytest.mark.parametrize(("version", "why"), [(None, "built without it"), ("12.6", "no CUDA toolkit")])
+@pytest.mark.parametrize(
+    ("version", "why"), [(None, "built without it"), ("12.6", "no CUDA toolkit")]
+)
 def test_cpu_fallback_only_when_asked_for(isolated, pip, version, why):
     isolated.python = pip.add_torch(cuda=version).python
     isolated.write(FIND_CUDA).configure().fails(why, "Fix: ")

@@ -30,7 +30,9 @@ def test_order_of_interpreters(project, folder):
 
 def test_no_torch(project, pip, conda):
     project.python = pip.python
-    project.write(FIND).configure().fails("has no torch", f"Fix: '{pip.python}' -m pip install torch")
+    project.write(FIND).configure().fails(
+        "has no torch", f"Fix: '{pip.python}' -m pip install torch"
+    )
     project.python = conda.python
     project.configure().fails("has no torch", "-c conda-forge pytorch")
 
@@ -51,7 +53,10 @@ def test_torch_that_is_too_old_or_incomplete(project, pip):
 
 def test_no_python_h_stops_modules_but_not_libraries(project, pip):
     project.python = pip.add_torch().python
-    patch = "import sysconfig as s; s.get_path = lambda n, f=s.get_path: '/gone' if n == 'include' else f(n)"
+    patch = (
+        "import sysconfig as s;"
+        "s.get_path = lambda name, real=s.get_path: '/gone' if name == 'include' else real(name)"
+    )
     write(pip.site / "no_headers.pth", patch)
     files = {"m.cpp": ""}
     project.write(FIND + "add_torch_library(m SHARED SOURCES m.cpp)", files=files).configure().ok()
@@ -82,7 +87,9 @@ def test_a_shadowed_library_is_named_with_its_variable(project, pip, folder):
     assert version(project) == "2.5.1"
 
     project.env["LD_LIBRARY_PATH"] = f"/opt/mine:{older.parent}"
-    result = project.configure().fails(f"LD_LIBRARY_PATH makes it load {older}", f"in place of {own}")
+    result = project.configure().fails(
+        f"LD_LIBRARY_PATH makes it load {older}", f"in place of {own}"
+    )
     assert result.fix == "export LD_LIBRARY_PATH=/opt/mine"
 
 

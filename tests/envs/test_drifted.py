@@ -37,7 +37,9 @@ def check_survives_without_peer(project):
 def test_activated_it_borrows_the_peers_compiler(project, drifted):
     environments.hide(environments.activate(project, drifted), compilers=True)
     checks.add_source(project.example("cuda"), "all.cu", EVERYTHING, "LIBRARIES numa")
-    project.configure(checks.ONE_ARCHITECTURE).ok("GCC 14", "too new for nvcc", "a peer environment")
+    project.configure(checks.ONE_ARCHITECTURE).ok(
+        "GCC 14", "too new for nvcc", "a peer environment"
+    )
     checks.check_cuda_example(project, 12)
     check_survives_without_peer(project)
 
@@ -66,10 +68,13 @@ def test_the_numa_example(project, drifted):
     project.run_example().ok("local_zeros gave 1000")
 
 
-def test_with_only_gcc_14_it_is_forced_or_refused(project, drifted):
+def test_with_only_gcc_14_the_printed_fix_makes_it_build(project, drifted, tmp_path):
     environments.hide(environments.activate(project, drifted), compilers=True).example("cuda")
     project.options += [checks.ONE_ARCHITECTURE, f"-DCMAKE_IGNORE_PATH={drifted.parent / 'peer'}"]
-    refusal = project.configure("-DOPBUILDER_ALLOW_UNSUPPORTED_COMPILER=OFF")
-    refusal.fails("accepts GCC 6 to 13", "too new for nvcc", "gxx_linux-64=13")
-    project.configure("--fresh").ok("with -allow-unsupported-compiler")
+    refusal = project.configure().fails("accepts GCC 6 to 13", "too new for nvcc, and fails anyway")
+    # The new environment is found through conda's list in this home.
+    project.env["HOME"] = tmp_path / "home"
+    (tmp_path / "home/.conda").mkdir(parents=True)
+    environments.run_fix(refusal.fix, HOME=tmp_path / "home", MAMBA_ROOT_PREFIX=tmp_path / "root")
+    project.configure().ok("GCC 13", "(from conda's list)")
     checks.check_cuda_example(project, 12)

@@ -31,7 +31,9 @@ def own_copy():
 def test_with_only_the_compiler_wheels_that_the_refusal_names(project, own_copy):
     environments.hide(project).python = own_copy / "bin/python"
     project.cmake = environments.get("cpu") / "bin/cmake"
-    checks.add_source(project.example("cuda"), "context.cu", checks.USES_CONTEXT, "LIBRARIES cublas")
+    checks.add_source(
+        project.example("cuda"), "context.cu", checks.USES_CONTEXT, "LIBRARIES cublas"
+    )
     project.options.append(checks.ONE_ARCHITECTURE)
     environments.run_fix(project.configure().fails("no CUDA toolkit fits", "lacks nvcc").fix)
     project.configure().ok("/nvidia/cu13 (from the environment)")
@@ -46,6 +48,8 @@ def test_torchs_own_package_can_stand_beside_ours(project, ours_first):
     (torch,) = prefix.glob("lib/*/site-packages/torch")
     calls = ["find_package(Torch REQUIRED)", "find_package(OpBuilder REQUIRED COMPONENTS CUDA)"]
     lists = project.example("cuda").source / "CMakeLists.txt"
-    lists.write_text(lists.read_text().replace(calls[1], "\n".join(calls[:: -1 if ours_first else 1])))
+    lists.write_text(
+        lists.read_text().replace(calls[1], "\n".join(calls[:: -1 if ours_first else 1]))
+    )
     project.configure(f"-DCMAKE_PREFIX_PATH={torch}", "-Wno-dev", "-Wno-error=dev").ok()
     checks.check_cuda_example(project, 13)

@@ -2,7 +2,7 @@
 
 import pytest
 from support import checks, environments
-from support.project import dynamic
+from support.project import dynamic, run
 
 
 @pytest.fixture
@@ -24,7 +24,9 @@ def test_nvcc_from_conda_with_the_headers_and_libraries_of_the_wheels(oldest):
     oldest.env.update(LD_LIBRARY_PATH=older, PYTHONPATH=oldest.binary)
     code = "import axpy; print(*{l.split()[-1] for l in open('/proc/self/maps') if 'JitLink' in l})"
     oldest.run(oldest.python, "-c", code).ok("site-packages/nvidia/nvjitlink/lib")
-    oldest.execute("import torch, axpy; print(axpy.axpy(2, torch.ones(1), torch.ones(1)))").ok("[3.]")
+    oldest.execute("import torch, axpy; print(axpy.axpy(2, torch.ones(1), torch.ones(1)))").ok(
+        "[3.]"
+    )
 
 
 def test_an_older_nvjitlink_that_breaks_torch_is_named(oldest):
@@ -36,3 +38,14 @@ def test_an_older_nvjitlink_that_breaks_torch_is_named(oldest):
 
 def test_it_shares_torchs_pybind11_and_renamed_openmp(oldest):
     checks.check_shares_torchs_runtimes(oldest)
+
+
+def test_a_compiler_over_the_limit_is_forced_when_torchs_headers_compile(oldest, folder):
+    # The compilers that really are too new fail on their own headers, so this lowers the limit.
+    toolkit = oldest.env["CUDA_HOME"] = folder / "toolkit"
+    run("cp", "-a", environments.get("cuda12.1"), toolkit).ok()
+    (header,) = toolkit.glob("targets/*/include/crt/host_config.h")
+    header.write_text(header.read_text().replace("__GNUC__ > 12", "__GNUC__ > 9"))
+    options = checks.ONE_ARCHITECTURE, "-DCMAKE_CUDA_HOST_COMPILER=/usr/bin/g++"
+    oldest.example("cuda").configure(*options).ok("with -allow-unsupported-compiler")
+    checks.check_cuda_example(oldest, 12)

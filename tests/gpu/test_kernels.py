@@ -48,7 +48,9 @@ def sanitized(project, *arguments):
 
 def test_the_cuda_example_for_the_visible_gpu(gpu):
     gpu.example("cuda").configure().ok("(from the visible GPUs)")
-    assert f"-gencode=arch=compute_{gpu.capability},code=sm_{gpu.capability}" in gpu.flags("axpy_kernel.cu")
+    assert f"-gencode=arch=compute_{gpu.capability},code=sm_{gpu.capability}" in gpu.flags(
+        "axpy_kernel.cu"
+    )
     gpu.build().ok()
     gpu.run(gpu.python, gpu.source / "run.py").ok("axpy matches torch on cuda")
     sanitized(gpu, gpu.source / "run.py").ok("axpy matches torch on cuda", "0 errors")

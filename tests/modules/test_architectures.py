@@ -85,7 +85,10 @@ def test_cmakes_own_default_is_not_taken_for_a_choice(cuda, real_toolkit):
     ("arguments", "after"),
     [
         ("CUDA_OPTIONS -gencode arch=compute_75,code=sm_75", ""),
-        ("", "target_compile_options(m PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_75,code=sm_75>)"),
+        (
+            "",
+            "target_compile_options(m PRIVATE $<1:-gencode=arch=compute_75,code=sm_75>)",
+        ),
         ("", 'string(APPEND CMAKE_CUDA_FLAGS " -gencode arch=compute_75,code=sm_75")'),
     ],
 )

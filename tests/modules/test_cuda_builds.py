@@ -22,7 +22,9 @@ def test_half_macros_are_defined_and_minus_u_wins(cuda):
     static_assert(OPBUILDER_WITH_CUDA && OPBUILDER_CUDA_BF16);
     """
     options = "CUDA_OPTIONS -U__CUDA_NO_HALF_OPERATORS__ -Xcompiler -Wall -Xcompiler -Wextra"
-    build(cuda, f"add_torch_extension(m SOURCES m.cpp k.cu {options})", {"k.cu": code + KERNEL}).ok()
+    build(
+        cuda, f"add_torch_extension(m SOURCES m.cpp k.cu {options})", {"k.cu": code + KERNEL}
+    ).ok()
     assert "-Xcompiler -Wall -Xcompiler -Wextra" in " ".join(cuda.flags("k.cu"))
     assert any(name.startswith("libcudart.so") for name in dynamic(cuda.module(), "NEEDED"))
     assert not any("stubs" in entry for entry in dynamic(cuda.module(), "RPATH"))

@@ -179,7 +179,9 @@ def test_a_requested_version_filters_the_search(isolated, conda, folder):
 
 def test_missing_and_unknown_components(isolated, conda):
     mocks.toolkit(conda.add_torch(cuda="12.6").prefix, "12.6", mocks.TARGET, math=False)
-    result = find(isolated, conda, components="nvcc cublas cusparse").fails("lacks cublas, cusparse")
+    result = find(isolated, conda, components="nvcc cublas cusparse").fails(
+        "lacks cublas, cusparse"
+    )
     assert result.fix.endswith("cuda-version=12.6 libcublas-dev libcusparse-dev")
     find(isolated, conda, components="cublass").fails("unknown component 'cublass'")
 

@@ -6,7 +6,7 @@ import pytest
 from support import mocks
 from support.project import dynamic, write
 
-EXTRA = 'const char* extra();\n#define VALUE extra()\n' + mocks.MODULE
+EXTRA = "const char* extra();\n#define VALUE extra()\n" + mocks.MODULE
 ANSWER = 'const char* extra() { return "extra"; }'
 
 
@@ -138,13 +138,18 @@ def test_with_cuda_needs_no_nvcc_and_ignores_other_toolkits(project, conda, fold
 
     write(project.source / "m.cpp", "#include <cusparse.h>\n" + mocks.MODULE)
     project.build().fails("cusparse.h is needed", "libcublas-dev libcusparse-dev libcusolver-dev")
-    project.write("find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp LIBRARIES cublas)")
+    project.write(
+        "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp LIBRARIES cublas)"
+    )
     project.configure().fails("cublas is needed", "libcublas-dev")
 
 
 def test_pybind11_of_another_version_builds_with_a_warning_and_the_pin(project, conda):
     project.python = conda.add_torch().python
-    write(conda.prefix / "include/pybind11/detail/internals.h", "#define PYBIND11_INTERNALS_VERSION 12")
+    write(
+        conda.prefix / "include/pybind11/detail/internals.h",
+        "#define PYBIND11_INTERNALS_VERSION 12",
+    )
     result = configure(project, "add_torch_extension(m SOURCES m.cpp)").ok("cannot cross")
     assert result.fix.endswith("pybind11=2.13")
     project.build().ok()

@@ -72,7 +72,9 @@ def test_peers_come_before_condas_list(drifted, conda, folder):
         ("NVCC_APPEND_FLAGS", '--compiler-bindir "{}" -lineinfo'),
     ],
 )
-def test_ambient_compiler_comes_first_unless_it_does_not_fit(drifted, conda, folder, variable, form):
+def test_ambient_compiler_comes_first_unless_it_does_not_fit(
+    drifted, conda, folder, variable, form
+):
     in_peer(conda, "peer", 11)
     drifted.env[variable] = form.format(mocks.compiler(folder / "g++-12", 12))
     assert drifted.configure().ok(f"(from {variable})").value("HOST_VERSION") == "12.1"
@@ -129,7 +131,9 @@ def test_a_choice_for_this_build_stands_or_is_refused(drifted, conda, folder):
     in_peer(conda, "peer", 11)
     drifted.env["CUDAHOSTCXX"] = mocks.compiler(folder / "g++-13", 13)
     chosen = mocks.compiler(folder / "g++-10", 10)
-    assert drifted.configure(f"-DCMAKE_CUDA_HOST_COMPILER={chosen}").ok().value("HOST") == str(chosen)
+    assert drifted.configure(f"-DCMAKE_CUDA_HOST_COMPILER={chosen}").ok().value("HOST") == str(
+        chosen
+    )
 
     result = drifted.configure(f"-DCMAKE_CUDA_HOST_COMPILER={mocks.compiler(folder / 'g++-7', 7)}")
     result.fails("the compiler in CMAKE_CUDA_HOST_COMPILER does not fit", "too old for torch")

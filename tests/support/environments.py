@@ -22,7 +22,7 @@ CONDA = {
     "conda/envs/peer": "gxx_linux-64=11",
     "gcc14/env": "gxx_linux-64=14",
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
-    "nvjitlink12.0/env": "cuda-version=12.0 libnvjitlink",
+    "nvjitlink12.0/env": "libnvjitlink=12.0",
     "cmake3.25/env": "cmake=3.25.1",
 }
 PIP = {"venvs/newest": "torch numpy", "venvs/oldest": "torch==2.1.2 numpy<2"}
@@ -90,16 +90,20 @@ def hide(project: Project, compilers=False):
     mounts = [f"mount -t tmpfs none {folder}" for folder in folders]
     if compilers:
         names = re.compile(r"(.*-linux-gnu-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-\d+)?")
-        found = {path.resolve() for path in Path("/usr/bin").iterdir() if names.fullmatch(path.name)}
+        found = {
+            path.resolve() for path in Path("/usr/bin").iterdir() if names.fullmatch(path.name)
+        }
         mounts += [f"mount --bind /dev/null {path}" for path in found]
     script = " && ".join([*mounts, 'exec "$@"'])
     project.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     return project
 
 
-def run_fix(command):
+def run_fix(command, **variables):
     """Runs a printed install command as its user would, answering yes."""
-    return run("sh", "-c", command, env=installer_env() | {"CONDA_OVERRIDE_CUDA": ""}).ok()
+    return run(
+        "sh", "-c", command, env=installer_env() | {"CONDA_OVERRIDE_CUDA": ""} | variables
+    ).ok()
 
 
 if __name__ == "__main__":

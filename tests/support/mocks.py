@@ -61,7 +61,12 @@ class Environment:
 
     def add_torch(self, version="2.5.1", cuda=None, standard=17, abi=True, loads=(), code=""):
         headers = self.prefix / "include" if self.conda else self.torch / "include"
-        for name in ("ATen/ATen.h", "ATen/Dispatch.h", "ATen/core/Tensor.h", "c10/core/ScalarType.h"):
+        for name in (
+            "ATen/ATen.h",
+            "ATen/Dispatch.h",
+            "ATen/core/Tensor.h",
+            "c10/core/ScalarType.h",
+        ):
             write(headers / name, "")
         write(headers / "c10/util/C++17.h", "#if __GNUC__ < 9\n#endif")
         write(headers / "pybind11/pybind11.h", "")

@@ -73,7 +73,12 @@ function(_opbuilder_ask_compiler out compiler)
     name
     IN
     ITEMS
-      __GNUC__ __GNUC_MINOR__ __clang_major__ __clang_minor__ _GLIBCXX_RELEASE __GLIBC_MINOR__
+      __GNUC__
+      __GNUC_MINOR__
+      __clang_major__
+      __clang_minor__
+      _GLIBCXX_RELEASE
+      __GLIBC_MINOR__
       _LIBCPP_VERSION
   )
     set(${name} "")
@@ -112,14 +117,30 @@ function(_opbuilder_ask_compiler out compiler)
   endif()
   _opbuilder_json_object(
     ${out}
-    id STRING "${id}"
-    version STRING "${version}"
-    fault STRING "${fault}"
-    machine STRING "${machine}"
-    glibcxx STRING "${glibcxx}"
-    glibc_minor STRING "${__GLIBC_MINOR__}"
-    libcxx BOOL "${_LIBCPP_VERSION}"
-    rpath STRING "${rpath}"
+    id
+    STRING
+    "${id}"
+    version
+    STRING
+    "${version}"
+    fault
+    STRING
+    "${fault}"
+    machine
+    STRING
+    "${machine}"
+    glibcxx
+    STRING
+    "${glibcxx}"
+    glibc_minor
+    STRING
+    "${__GLIBC_MINOR__}"
+    libcxx
+    BOOL
+    "${_LIBCPP_VERSION}"
+    rpath
+    STRING
+    "${rpath}"
   )
   return(PROPAGATE ${out})
 endfunction()

@@ -56,7 +56,10 @@ function(_opbuilder_try_fallbacks count)
     if(row${at}_fallback STREQUAL "unsupported")
       set(flags -allow-unsupported-compiler)
       _opbuilder_trial_nvcc(error "${row${at}_path}" TENSOR ${flags})
-      set(warning "no host compiler fits ${need}.\nUsing ${compiler} with ${flags}, untested by NVIDIA.")
+      set(
+        warning
+        "no host compiler fits ${need}.\nUsing ${compiler} with ${flags}, untested by NVIDIA."
+      )
     else()
       set(flags "")
       _opbuilder_trial_nvcc(error "${row${at}_path}" BASIC)
@@ -109,7 +112,11 @@ function(_opbuilder_pick_compiler out_found out_rows role candidates)
     endif()
     math(EXPR count "${count} + 1")
     string(REGEX MATCH "^[0-9]+" row${count}_major "${cc_version}")
-    foreach(field IN ITEMS origin path verdict fallback cc_id cc_version cc_label)
+    foreach(
+      field
+      IN
+      ITEMS origin path verdict fallback cc_id cc_version cc_label
+    )
       string(REPLACE cc_ "" name ${field})
       set(row${count}_${name} "${${field}}")
     endforeach()
@@ -144,20 +151,44 @@ function(_opbuilder_pick_compiler out_found out_rows role candidates)
   set(${out_found} "${winner}" PARENT_SCOPE)
   set(json "{\"candidates\":[${rows}]}")
   if(winner)
-    foreach(field IN ITEMS path id version label origin)
+    foreach(
+      field
+      IN
+      ITEMS path id version label origin
+    )
       set(${role}_${field} "${row${winner}_${field}}")
     endforeach()
     set(${role}_nvcc_flags "${nvcc_flags}")
-    _opbuilder_save(${role} path id version label origin nvcc_flags)
+    _opbuilder_save(
+      ${role}
+      path
+      id
+      version
+      label
+      origin
+      nvcc_flags
+    )
     _opbuilder_depend_on("${${role}_path}")
     _opbuilder_json_object(
       json
-      path STRING "${${role}_path}"
-      id STRING "${${role}_id}"
-      version STRING "${${role}_version}"
-      found_through STRING "${${role}_origin}"
-      nvcc_flags LIST "${nvcc_flags}"
-      candidates JSON "[${rows}]"
+      path
+      STRING
+      "${${role}_path}"
+      id
+      STRING
+      "${${role}_id}"
+      version
+      STRING
+      "${${role}_version}"
+      found_through
+      STRING
+      "${${role}_origin}"
+      nvcc_flags
+      LIST
+      "${nvcc_flags}"
+      candidates
+      JSON
+      "[${rows}]"
     )
   endif()
   _opbuilder_record_section(${role}_compiler "${json}")

@@ -16,13 +16,24 @@ function(_opbuilder_search_compiler out_problem role)
 endfunction()
 
 # Checks the compiler that <origin> fixes for <role>. <fix> is how to let us choose instead.
-function(_opbuilder_check_pinned_compiler out_problem role origin command fix)
+function(
+  _opbuilder_check_pinned_compiler
+  out_problem
+  role
+  origin
+  command
+  fix
+)
   set(${out_problem} "" PARENT_SCOPE)
   _opbuilder_pick_compiler(found rows ${role} "${origin};${command}")
   if(NOT found)
     _opbuilder_compiler_rules(need install ${role})
     _opbuilder_candidate_table(table "${rows}")
-    set(${out_problem} "the compiler in ${origin} does not fit ${need}.${table}\nFix: ${fix}" PARENT_SCOPE)
+    set(
+      ${out_problem}
+      "the compiler in ${origin} does not fit ${need}.${table}\nFix: ${fix}"
+      PARENT_SCOPE
+    )
   endif()
 endfunction()
 

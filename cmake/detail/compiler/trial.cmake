@@ -58,7 +58,12 @@ function(_opbuilder_trial_cxx out compiler)
     ${out}
     "${compiler}"
     cxx
-    "${compiler}" ${flags} ${specs} -fPIC trial.cpp ${c10}
+    "${compiler}"
+    ${flags}
+    ${specs}
+    -fPIC
+    trial.cpp
+    ${c10}
   )
   return(PROPAGATE ${out})
 endfunction()
@@ -87,8 +92,17 @@ function(_opbuilder_trial_nvcc out compiler depth)
     ${out}
     "${compiler}"
     "${key}"
-    "${toolkit_nvcc}" "-ccbin=${compiler}" ${ARGN} -I${view} ${flags} --expt-relaxed-constexpr
-    -Wno-deprecated-gpu-targets -Xcompiler=-fPIC -x cu trial.cpp
+    "${toolkit_nvcc}"
+    "-ccbin=${compiler}"
+    ${ARGN}
+    -I${view}
+    ${flags}
+    --expt-relaxed-constexpr
+    -Wno-deprecated-gpu-targets
+    -Xcompiler=-fPIC
+    -x
+    cu
+    trial.cpp
   )
   return(PROPAGATE ${out})
 endfunction()

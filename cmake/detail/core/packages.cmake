@@ -25,7 +25,16 @@ endfunction()
 function(_opbuilder_conda_install out)
   _opbuilder_load(python torch)
   _opbuilder_conda_tool(tool)
-  _opbuilder_shell_join(command "${tool}" install -p "${python_prefix}" -c conda-forge ${ARGN})
+  _opbuilder_shell_join(
+    command
+    "${tool}"
+    install
+    -p
+    "${python_prefix}"
+    -c
+    conda-forge
+    ${ARGN}
+  )
   if(torch_known AND NOT torch_cuda STREQUAL "")
     # On a node with no driver the solver would otherwise replace torch with a CPU build.
     set(command "CONDA_OVERRIDE_CUDA=${torch_cuda} ${command}")
@@ -36,16 +45,38 @@ endfunction()
 # The command that makes a new environment, which the next search finds through conda's list.
 function(_opbuilder_conda_create out name)
   _opbuilder_conda_tool(tool)
-  _opbuilder_shell_join(command "${tool}" create -n "${name}" ${ARGN})
+  _opbuilder_shell_join(
+    command
+    "${tool}"
+    create
+    -n
+    "${name}"
+    ${ARGN}
+  )
   set(${out} "${command}" PARENT_SCOPE)
 endfunction()
 
 function(_opbuilder_pip_install out)
   _opbuilder_load(python)
   if(python_installer STREQUAL "uv")
-    _opbuilder_shell_join(command uv pip install --python "${python_executable}" ${ARGN})
+    _opbuilder_shell_join(
+      command
+      uv
+      pip
+      install
+      --python
+      "${python_executable}"
+      ${ARGN}
+    )
   else()
-    _opbuilder_shell_join(command "${python_executable}" -m pip install ${ARGN})
+    _opbuilder_shell_join(
+      command
+      "${python_executable}"
+      -m
+      pip
+      install
+      ${ARGN}
+    )
   endif()
   set(${out} "${command}" PARENT_SCOPE)
 endfunction()

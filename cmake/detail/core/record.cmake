@@ -20,9 +20,15 @@ function(_opbuilder_record_inputs out)
     string(REGEX MATCH "\\|([0-9.]*)\\|([0-9]*)\n$" ignored "${stamp}")
     _opbuilder_json_object(
       file
-      path STRING "${path}"
-      mtime STRING "${CMAKE_MATCH_1}"
-      size JSON "${CMAKE_MATCH_2}"
+      path
+      STRING
+      "${path}"
+      mtime
+      STRING
+      "${CMAKE_MATCH_1}"
+      size
+      JSON
+      "${CMAKE_MATCH_2}"
     )
     _opbuilder_json_append(files "${file}")
   endforeach()
@@ -45,17 +51,35 @@ function(_opbuilder_write_record problem)
       set(problem "${CMAKE_MATCH_1}")
       set(fix "${CMAKE_MATCH_2}")
     endif()
-    _opbuilder_json_object(problem message STRING "${problem}" fix STRING "${fix}")
+    _opbuilder_json_object(
+      problem
+      message
+      STRING
+      "${problem}"
+      fix
+      STRING
+      "${fix}"
+    )
   endif()
   get_property(notes GLOBAL PROPERTY _opbuilder_notes)
   _opbuilder_record_inputs(inputs)
   _opbuilder_json_object(
     record
-    problem JSON "${problem}"
-    notes JSON "[${notes}]"
-    depends JSON "${inputs}"
+    problem
+    JSON
+    "${problem}"
+    notes
+    JSON
+    "[${notes}]"
+    depends
+    JSON
+    "${inputs}"
   )
-  foreach(name IN ITEMS python torch toolkit cxx_compiler host_compiler architectures)
+  foreach(
+    name
+    IN
+    ITEMS python torch toolkit cxx_compiler host_compiler architectures
+  )
     get_property(section GLOBAL PROPERTY _opbuilder_record.${name})
     if("${section}" STREQUAL "")
       set(section null)

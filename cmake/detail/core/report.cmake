@@ -35,13 +35,28 @@ function(_opbuilder_note level text)
 endfunction()
 
 # Adds a row to the candidates in the variable <_rows>. An empty <_verdict> marks the winner.
-function(_opbuilder_add_candidate _rows _path _label _origin _verdict)
+function(
+  _opbuilder_add_candidate
+  _rows
+  _path
+  _label
+  _origin
+  _verdict
+)
   _opbuilder_json_object(
     _row
-    path STRING "${_path}"
-    version STRING "${_label}"
-    found_through STRING "${_origin}"
-    rejected STRING "${_verdict}"
+    path
+    STRING
+    "${_path}"
+    version
+    STRING
+    "${_label}"
+    found_through
+    STRING
+    "${_origin}"
+    rejected
+    STRING
+    "${_verdict}"
   )
   _opbuilder_json_append(${_rows} "${_row}")
   set(${_rows} "${${_rows}}" PARENT_SCOPE)

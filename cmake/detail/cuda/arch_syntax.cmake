@@ -82,7 +82,11 @@ function(_opbuilder_architectures_in_flags out_given out_pairs flags)
 endfunction()
 
 function(_opbuilder_gencode_flags out)
-  list(TRANSFORM ARGN REPLACE "^(.*)/(.*)$" "-gencode=arch=compute_\\1,code=\\2" OUTPUT_VARIABLE flags)
+  list(
+    TRANSFORM ARGN
+    REPLACE "^(.*)/(.*)$" "-gencode=arch=compute_\\1,code=\\2"
+    OUTPUT_VARIABLE flags
+  )
   set(${out} "${flags}" PARENT_SCOPE)
 endfunction()
 

@@ -161,7 +161,10 @@ function(_opbuilder_parse_architectures out out_problem text origin)
     elseif(parsed STREQUAL "" AND item MATCHES "^[Nn]ative$")
       set(fault "${origin} asks for '${item}', but no GPU is visible")
     elseif(parsed STREQUAL "" OR unknown)
-      set(fault "nvcc ${toolkit_version} cannot compile for the architecture '${item}' in ${origin}")
+      set(
+        fault
+        "nvcc ${toolkit_version} cannot compile for the architecture '${item}' in ${origin}"
+      )
     endif()
     if(fault)
       break()
@@ -201,7 +204,17 @@ function(_opbuilder_user_architectures out)
     AND NOT value STREQUAL from_environment
   )
     # The project enabled CUDA itself, and CMake may have cached nvcc's default.
-    _opbuilder_run(dry 20 "${toolkit_nvcc}" "-ccbin=${host_path}" --dryrun -x cu -c empty)
+    _opbuilder_run(
+      dry
+      20
+      "${toolkit_nvcc}"
+      "-ccbin=${host_path}"
+      --dryrun
+      -x
+      cu
+      -c
+      empty
+    )
     if(dry_output MATCHES "-arch compute_${value} ")
       set(value "")
     endif()

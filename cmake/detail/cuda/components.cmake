@@ -12,7 +12,16 @@ include_guard(GLOBAL)
 # COMMON   used by torch's own headers or by most kernels, so installed together
 # SEPARATE released apart from the toolkit, so a project may bring its own
 function(_opbuilder_component name)
-  set(lists HEADERS FILES LIBRARY CONDA WHEEL EXTRA NEEDS)
+  set(
+    lists
+    HEADERS
+    FILES
+    LIBRARY
+    CONDA
+    WHEEL
+    EXTRA
+    NEEDS
+  )
   cmake_parse_arguments(PARSE_ARGV 1 arg "CORE;COMMON;SEPARATE" "" "${lists}")
   foreach(key IN LISTS lists ITEMS CORE COMMON SEPARATE)
     string(TOLOWER ${key} field)
@@ -23,7 +32,11 @@ endfunction()
 
 # Defines part_headers, part_library and so on in the calling function.
 function(_opbuilder_load_component name)
-  foreach(field IN ITEMS headers files library conda wheel extra needs core common separate)
+  foreach(
+    field
+    IN
+    ITEMS headers files library conda wheel extra needs core common separate
+  )
     get_property(value GLOBAL PROPERTY _opbuilder_component.${name}.${field})
     set(part_${field} "${value}" PARENT_SCOPE)
   endforeach()

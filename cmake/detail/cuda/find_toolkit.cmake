@@ -178,7 +178,17 @@ function(_opbuilder_find_toolkit out_problem)
   endif()
 
   _opbuilder_component_names(names)
-  set(fields root nvcc version full_version include_dirs library_dirs found missing)
+  set(
+    fields
+    root
+    nvcc
+    version
+    full_version
+    include_dirs
+    library_dirs
+    found
+    missing
+  )
   foreach(name IN LISTS names)
     list(APPEND fields ${name}_headers ${name}_library)
   endforeach()
@@ -295,8 +305,12 @@ function(_opbuilder_accept_toolkit wanted rows)
     elseif(name IN_LIST toolkit_found AND NOT name STREQUAL "nvcc")
       _opbuilder_json_object(
         json
-        include_dir STRING "${toolkit_${name}_headers}"
-        library STRING "${toolkit_${name}_library}"
+        include_dir
+        STRING
+        "${toolkit_${name}_headers}"
+        library
+        STRING
+        "${toolkit_${name}_library}"
       )
       _opbuilder_json_append(components "\"${name}\":${json}")
     endif()
@@ -308,13 +322,27 @@ function(_opbuilder_accept_toolkit wanted rows)
 
   _opbuilder_json_object(
     json
-    root STRING "${toolkit_root}"
-    version STRING "${toolkit_full_version}"
-    nvcc STRING "${toolkit_nvcc}"
-    found_through STRING "${toolkit_origin}"
-    components JSON "{${components}}"
-    missing LIST "${toolkit_missing}"
-    candidates JSON "[${rows}]"
+    root
+    STRING
+    "${toolkit_root}"
+    version
+    STRING
+    "${toolkit_full_version}"
+    nvcc
+    STRING
+    "${toolkit_nvcc}"
+    found_through
+    STRING
+    "${toolkit_origin}"
+    components
+    JSON
+    "{${components}}"
+    missing
+    LIST
+    "${toolkit_missing}"
+    candidates
+    JSON
+    "[${rows}]"
   )
   _opbuilder_record_section(toolkit "${json}")
 endfunction()

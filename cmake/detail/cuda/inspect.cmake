@@ -114,7 +114,13 @@ function(_opbuilder_inspect_toolkit kit_root kit_nvcc)
   endif()
   return(
     PROPAGATE
-      kit_root kit_nvcc kit_version kit_full_version kit_include_dirs kit_library_dirs kit_fault
+      kit_root
+      kit_nvcc
+      kit_version
+      kit_full_version
+      kit_include_dirs
+      kit_library_dirs
+      kit_fault
   )
 endfunction()
 

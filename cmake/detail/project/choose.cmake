@@ -27,7 +27,10 @@ endfunction()
 function(_opbuilder_choose_cuda out_problem)
   _opbuilder_torch_without_cuda_problem(problem)
   if(problem STREQUAL "")
-    _opbuilder_find_toolkit(problem REQUIRE nvcc cudart crt cccl cudadevrt)
+    _opbuilder_find_toolkit(
+      problem
+      REQUIRE nvcc cudart crt cccl cudadevrt
+    )
   endif()
   if(problem STREQUAL "")
     _opbuilder_choose_host_compiler(problem)
@@ -41,7 +44,15 @@ function(_opbuilder_choose_architectures out_problem)
   if("${${out_problem}}" STREQUAL "")
     _opbuilder_cmake_architectures(archs_list ${archs_pairs})
     _opbuilder_save(archs pairs origin list)
-    _opbuilder_json_object(json list LIST "${archs_list}" found_through STRING "${archs_origin}")
+    _opbuilder_json_object(
+      json
+      list
+      LIST
+      "${archs_list}"
+      found_through
+      STRING
+      "${archs_origin}"
+    )
     _opbuilder_record_section(architectures "${json}")
   endif()
   return(PROPAGATE ${out_problem})
@@ -97,15 +108,33 @@ endfunction()
 # The command that configures again without the user's choice in <name>, so that we choose.
 function(_opbuilder_unpin_command out name)
   _opbuilder_load(python)
-  set(command cmake -S "${CMAKE_SOURCE_DIR}" -B "${CMAKE_BINARY_DIR}")
+  set(
+    command
+    cmake
+    -S
+    "${CMAKE_SOURCE_DIR}"
+    -B
+    "${CMAKE_BINARY_DIR}"
+  )
   set(language CUDA)
   if(name STREQUAL "CMAKE_CXX_COMPILER")
     set(language CXX)
   endif()
   if(CMAKE_${language}_COMPILER_LOADED)
     # Only a toolchain file is read before project() settles on a compiler.
-    cmake_path(SET toolchain NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../toolchains/conda.cmake")
-    list(APPEND command --fresh -G "${CMAKE_GENERATOR}" --toolchain "${toolchain}")
+    cmake_path(
+      SET toolchain
+      NORMALIZE
+      "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../toolchains/conda.cmake"
+    )
+    list(
+      APPEND command
+      --fresh
+      -G
+      "${CMAKE_GENERATOR}"
+      --toolchain
+      "${toolchain}"
+    )
     if(NOT python_executable STREQUAL "")
       list(APPEND command "-DPython3_EXECUTABLE=${python_executable}")
     endif()

@@ -5,7 +5,11 @@
 include_guard(GLOBAL)
 
 function(_opbuilder_compiler_description out language)
-  set(${out} "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}/CMake${language}Compiler.cmake" PARENT_SCOPE)
+  set(
+    ${out}
+    "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}/CMake${language}Compiler.cmake"
+    PARENT_SCOPE
+  )
 endfunction()
 
 # Makes CMake detect <language>'s compiler anew if any of the programs that follow has changed.
@@ -27,9 +31,24 @@ function(_opbuilder_cuda_detection_key out)
     name
     IN
     ITEMS
-      VERSION ROOT GENERATOR BUILD_TYPE TOOLCHAIN_FILE SYSROOT LINKER LINKER_TYPE AR RANLIB
-      CUDA_COMPILER CUDA_HOST_COMPILER CUDA_FLAGS CUDA_FLAGS_INIT CUDA_RUNTIME_LIBRARY
-      EXE_LINKER_FLAGS TRY_COMPILE_TARGET_TYPE USER_MAKE_RULES_OVERRIDE
+      VERSION
+      ROOT
+      GENERATOR
+      BUILD_TYPE
+      TOOLCHAIN_FILE
+      SYSROOT
+      LINKER
+      LINKER_TYPE
+      AR
+      RANLIB
+      CUDA_COMPILER
+      CUDA_HOST_COMPILER
+      CUDA_FLAGS
+      CUDA_FLAGS_INIT
+      CUDA_RUNTIME_LIBRARY
+      EXE_LINKER_FLAGS
+      TRY_COMPILE_TARGET_TYPE
+      USER_MAKE_RULES_OVERRIDE
   )
     string(APPEND key "|${CMAKE_${name}}")
   endforeach()
@@ -37,7 +56,12 @@ function(_opbuilder_cuda_detection_key out)
     name
     IN
     ITEMS
-      CUDAFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH
+      CUDAFLAGS
+      NVCC_PREPEND_FLAGS
+      NVCC_APPEND_FLAGS
+      CPATH
+      CPLUS_INCLUDE_PATH
+      LIBRARY_PATH
       CONDA_BUILD_SYSROOT
   )
     string(APPEND key "|$ENV{${name}}")

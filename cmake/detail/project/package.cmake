@@ -67,7 +67,9 @@ function(_opbuilder_publish cuda)
   set(OpBuilder_TORCH_CUDA_VERSION "${torch_cuda}")
   return(
     PROPAGATE
-      OpBuilder_RECORD OpBuilder_PYTHON_EXECUTABLE OpBuilder_TORCH_VERSION
+      OpBuilder_RECORD
+      OpBuilder_PYTHON_EXECUTABLE
+      OpBuilder_TORCH_VERSION
       OpBuilder_TORCH_CUDA_VERSION
   )
 endfunction()

@@ -10,7 +10,14 @@ function(_opbuilder_summary_line title text origin)
 endfunction()
 
 function(_opbuilder_print_summary)
-  _opbuilder_load(python torch toolkit cxx host archs)
+  _opbuilder_load(
+    python
+    torch
+    toolkit
+    cxx
+    host
+    archs
+  )
   if(torch_known)
     set(kind "CUDA ${torch_cuda}")
     if(torch_cuda STREQUAL "")
@@ -23,7 +30,11 @@ function(_opbuilder_print_summary)
     )
   endif()
   if(toolkit_known)
-    _opbuilder_summary_line(toolkit "CUDA ${toolkit_full_version}, ${toolkit_root}" "${toolkit_origin}")
+    _opbuilder_summary_line(
+      toolkit
+      "CUDA ${toolkit_full_version}, ${toolkit_root}"
+      "${toolkit_origin}"
+    )
   endif()
   if(cxx_known)
     _opbuilder_summary_line("C++ compiler" "${cxx_label}, ${cxx_path}" "${cxx_origin}")
@@ -44,6 +55,9 @@ function(_opbuilder_print_summary)
   endif()
   if(toolkit_known AND torch_known AND toolkit_missing_common)
     list(JOIN toolkit_missing_common ", " missing)
-    _opbuilder_note(STATUS "the toolkit lacks ${missing}; code that needs one gets the install command")
+    _opbuilder_note(
+      STATUS
+      "the toolkit lacks ${missing}; code that needs one gets the install command"
+    )
   endif()
 endfunction()

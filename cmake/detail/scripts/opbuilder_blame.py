@@ -77,7 +77,9 @@ def blame() -> tuple[str, str]:
         pairs = shadowing(entries, error) if name == "LD_LIBRARY_PATH" else []
         if not pairs:
             return f"{name}={os.environ[name]} breaks it.", f"unset {name}"
-        cause = "\n".join(f"{name} makes it load {bad}\n  in place of {own}" for bad, own in pairs[:3])
+        cause = "\n".join(
+            f"{name} makes it load {bad}\n  in place of {own}" for bad, own in pairs[:3]
+        )
         guilty = {bad.parent for bad, _ in pairs}
         rest = os.pathsep.join(entry for entry in entries if Path(entry) not in guilty)
         if rest and import_error(**{name: rest}) is None:

@@ -126,13 +126,17 @@ def pybind11_copies(include_dirs: list[Path]) -> Facts:
         if (folder / "pybind11" / "pybind11.h").exists():
             text = read(folder / "pybind11" / "detail" / "internals.h")
             folders.append(str(folder))
-            abis.append(",".join(re.findall(r"define PYBIND11_INTERNALS_VERSION (\d+)", text)) or "0")
+            abis.append(
+                ",".join(re.findall(r"define PYBIND11_INTERNALS_VERSION (\d+)", text)) or "0"
+            )
     return {"pybind11_dirs": folders, "pybind11_abis": abis}
 
 
 def language_needs(root: Path, headers: Path) -> Facts:
     """The C++ standard that torch builds extensions with, and the compilers its headers refuse."""
     flags = re.findall(r"-std=c\+\+(\d\d)", read(root / "utils" / "cpp_extension.py"))
+    # The most frequent, since an example in a docstring may name another.
+    flags = [max(flags, key=flags.count)] if flags else []
     demands = re.findall(r"#error C\+\+(\d\d) or later", read(headers / "ATen" / "ATen.h"))
     checks = read(headers / "c10" / "util" / "C++17.h")
     gcc = re.search(r"__GNUC__ < (\d+)", checks)

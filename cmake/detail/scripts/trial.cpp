@@ -1,4 +1,5 @@
-// Headers on which a compiler, or its pairing with nvcc, is known to fail although the versions fit.
+// Headers on which a compiler, or its pairing with nvcc, is known to fail although the versions
+// fit.
 #ifdef TRIAL_PYBIND11
 #include <pybind11/pybind11.h>
 #endif

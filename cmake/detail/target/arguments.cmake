@@ -2,7 +2,14 @@
 include_guard(GLOBAL)
 
 # Parses the calling function's arguments after the first <skip> into arg_*.
-macro(_opbuilder_parse_arguments caller skip switches values lists)
+macro(
+  _opbuilder_parse_arguments
+  caller
+  skip
+  switches
+  values
+  lists
+)
   cmake_parse_arguments(PARSE_ARGV ${skip} arg "${switches}" "${values}" "${lists}")
   _opbuilder_check_arguments("${caller}" "${switches}" "${values}" "${lists}")
 endmacro()
@@ -79,7 +86,9 @@ function(_opbuilder_require_our_target caller target)
     get_target_property(ours ${target} _OPBUILDER_TARGET)
   endif()
   if(NOT ours)
-    _opbuilder_refuse("${caller}: '${target}' is not a target that OpBuilder made.
-Fix: make it first, with add_torch_extension() or add_torch_library()")
+    _opbuilder_refuse(
+      "${caller}: '${target}' is not a target that OpBuilder made.
+Fix: make it first, with add_torch_extension() or add_torch_library()"
+    )
   endif()
 endfunction()

@@ -74,7 +74,12 @@ endfunction()
 function(_opbuilder_set_source_architectures target sources architectures)
   set_property(TARGET ${target} PROPERTY _OPBUILDER_BY_SOURCE TRUE)
   foreach(source IN LISTS sources)
-    _opbuilder_source_path(path "${source}" "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+    _opbuilder_source_path(
+      path
+      "${source}"
+      "${CMAKE_CURRENT_SOURCE_DIR}"
+      "${CMAKE_CURRENT_BINARY_DIR}"
+    )
     _opbuilder_source_key(key "${path}")
     set_property(TARGET ${target} PROPERTY ${key} "${architectures}")
   endforeach()
@@ -106,8 +111,7 @@ function(_opbuilder_apply_architectures out target sources)
     _opbuilder_architecture_options(options "${pairs}" "${theirs}")
     set_property(TARGET ${target} PROPERTY ${key}_OPTIONS ${options})
     set_property(
-      SOURCE "${path}"
-      TARGET_DIRECTORY ${target}
+      SOURCE "${path}" TARGET_DIRECTORY ${target}
       APPEND
       PROPERTY COMPILE_OPTIONS "$<TARGET_PROPERTY:${key}_OPTIONS>"
     )

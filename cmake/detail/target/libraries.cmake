@@ -78,8 +78,10 @@ function(_opbuilder_add_library_file target written)
   endif()
   cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${path}" will_be_built)
   if(NOT EXISTS "${path}" AND NOT will_be_built)
-    _opbuilder_refuse("${target}: the library ${path} does not exist.
-Fix: correct its path in LIBRARIES")
+    _opbuilder_refuse(
+      "${target}: the library ${path} does not exist.
+Fix: correct its path in LIBRARIES"
+    )
   elseif(path MATCHES "/stubs/[^/]*$")
     _opbuilder_link_without_rpath(options "${path}")
     target_link_options(${target} PUBLIC ${options})
@@ -96,7 +98,14 @@ function(_opbuilder_find_library out target name)
   _opbuilder_target_variable(implicit ${target} CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
   set(dirs ${given} "${torch_root}/lib" ${own})
   foreach(dir IN LISTS dirs)
-    _opbuilder_glob(found "${dir}" "lib${name}.so" "lib${name}.dylib" "lib${name}.a" "lib${name}.so.*")
+    _opbuilder_glob(
+      found
+      "${dir}"
+      "lib${name}.so"
+      "lib${name}.dylib"
+      "lib${name}.a"
+      "lib${name}.so.*"
+    )
     if(NOT found STREQUAL "")
       list(GET found 0 ${out})
       return(PROPAGATE ${out})
@@ -175,7 +184,12 @@ function(_opbuilder_link_closure out target)
   set(closure "")
   while(NOT "${queue}" STREQUAL "")
     list(POP_FRONT queue item)
-    string(REGEX REPLACE "^\\$<(LINK_ONLY|BUILD_INTERFACE|LINK_LIBRARY):([A-Z_]+,)?(.*)>$" "\\3" item "${item}")
+    string(
+      REGEX REPLACE "^\\$<(LINK_ONLY|BUILD_INTERFACE|LINK_LIBRARY):([A-Z_]+,)?(.*)>$"
+      "\\3"
+      item
+      "${item}"
+    )
     if(item IN_LIST closure)
       continue()
     endif()

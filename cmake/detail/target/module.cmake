@@ -69,8 +69,10 @@ function(_opbuilder_check_module_clash target)
   endif()
   _opbuilder_first_time(first "module ${folder}/${name}")
   if(NOT first)
-    _opbuilder_refuse("${target} is the second module named ${name} in ${folder}.
-Fix: set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${target})")
+    _opbuilder_refuse(
+      "${target} is the second module named ${name} in ${folder}.
+Fix: set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${target})"
+    )
   endif()
 endfunction()
 
@@ -92,7 +94,11 @@ function(_opbuilder_add_after_link target)
     )
   endif()
   if(NOT arguments STREQUAL "")
-    cmake_path(SET script NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/after_link.cmake")
+    cmake_path(
+      SET script
+      NORMALIZE
+      "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/after_link.cmake"
+    )
     add_custom_command(
       TARGET ${target}
       POST_BUILD

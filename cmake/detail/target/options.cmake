@@ -37,8 +37,26 @@ endfunction()
 
 # Turns a -std flag into the target's property, so that it can be raised to torch's.
 function(_opbuilder_ask_for_standard target language standard dialect)
-  set(drafts 0x 1y 1z 2a 2b 2c 03)
-  set(years 11 14 17 20 23 26 98)
+  set(
+    drafts
+    0x
+    1y
+    1z
+    2a
+    2b
+    2c
+    03
+  )
+  set(
+    years
+    11
+    14
+    17
+    20
+    23
+    26
+    98
+  )
   list(FIND drafts ${standard} at)
   if(at GREATER_EQUAL 0)
     list(GET years ${at} standard)

@@ -30,8 +30,22 @@ function(_opbuilder_source_language out target path)
     set(language "")
   elseif(NOT language)
     set(language "")
-    set(suffixes "cu" "c" "hip" "[sS]" "[fF](90|95|03|or)?")
-    set(names CUDA C HIP ASM Fortran)
+    set(
+      suffixes
+      "cu"
+      "c"
+      "hip"
+      "[sS]"
+      "[fF](90|95|03|or)?"
+    )
+    set(
+      names
+      CUDA
+      C
+      HIP
+      ASM
+      Fortran
+    )
     foreach(suffix name IN ZIP_LISTS suffixes names)
       if(path MATCHES "\\.${suffix}$")
         set(language ${name})
@@ -47,8 +61,10 @@ function(_opbuilder_check_sources out target)
   get_target_property(binary_dir ${target} BINARY_DIR)
   get_property(sources TARGET ${target} PROPERTY SOURCES)
   if("${sources}" STREQUAL "")
-    _opbuilder_refuse("${target} has only CUDA sources, and CUDA is off.
-Fix: add a C++ source, or make the target only if(OpBuilder_CUDA_FOUND)")
+    _opbuilder_refuse(
+      "${target} has only CUDA sources, and CUDA is off.
+Fix: add a C++ source, or make the target only if(OpBuilder_CUDA_FOUND)"
+    )
   endif()
 
   set(cuda_sources "")
@@ -67,8 +83,10 @@ Fix: add a C++ source, or make the target only if(OpBuilder_CUDA_FOUND)")
     cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${written}" in_build_tree)
     if(NOT EXISTS "${path}" AND NOT generated AND NOT in_build_tree AND NOT conditional)
       cmake_path(ABSOLUTE_PATH written BASE_DIRECTORY "${source_dir}")
-      _opbuilder_refuse("${target}: the source file ${written} does not exist.
-Fix: correct its name in SOURCES, where it is relative to ${source_dir}")
+      _opbuilder_refuse(
+        "${target}: the source file ${written} does not exist.
+Fix: correct its name in SOURCES, where it is relative to ${source_dir}"
+      )
     endif()
 
     _opbuilder_source_language(language ${target} "${path}")

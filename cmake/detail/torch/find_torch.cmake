@@ -109,13 +109,27 @@ function(_opbuilder_find_torch out_problem)
 
   _opbuilder_json_object(
     json
-    version STRING "${torch_version}"
-    root STRING "${torch_root}"
-    cuda STRING "${torch_cuda}"
-    cxx_standard JSON "${torch_cxx_standard}"
-    cxx11_abi BOOL "${torch_cxx11_abi}"
-    libstdcxx STRING "${torch_libstdcxx}"
-    openmp STRING "${torch_openmp}"
+    version
+    STRING
+    "${torch_version}"
+    root
+    STRING
+    "${torch_root}"
+    cuda
+    STRING
+    "${torch_cuda}"
+    cxx_standard
+    JSON
+    "${torch_cxx_standard}"
+    cxx11_abi
+    BOOL
+    "${torch_cxx11_abi}"
+    libstdcxx
+    STRING
+    "${torch_libstdcxx}"
+    openmp
+    STRING
+    "${torch_openmp}"
   )
   _opbuilder_record_section(torch "${json}")
 endfunction()

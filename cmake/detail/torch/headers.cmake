@@ -61,7 +61,16 @@ Fix: ${fix}"
   endif()
   _opbuilder_glob(own "${torch_root}/include" "*")
   # Conda moves these to the prefix, among every other package's headers.
-  _opbuilder_glob(moved "${torch_header_dir}" ATen c10 caffe2 torch tensorpipe fmt)
+  _opbuilder_glob(
+    moved
+    "${torch_header_dir}"
+    ATen
+    c10
+    caffe2
+    torch
+    tensorpipe
+    fmt
+  )
   _opbuilder_make_view(
     headers_view
     torch
@@ -86,7 +95,9 @@ function(_opbuilder_python_include_dirs out)
       set(parent "${work}/python/${CMAKE_MATCH_2}")
       file(MAKE_DIRECTORY "${parent}")
       file(
-        CREATE_LINK "${CMAKE_MATCH_1}/${CMAKE_MATCH_2}/${CMAKE_MATCH_3}" "${parent}/${CMAKE_MATCH_3}"
+        CREATE_LINK
+          "${CMAKE_MATCH_1}/${CMAKE_MATCH_2}/${CMAKE_MATCH_3}"
+          "${parent}/${CMAKE_MATCH_3}"
         SYMBOLIC
       )
       list(APPEND dirs "${work}/python")

@@ -167,7 +167,11 @@ function(_opbuilder_find_interpreter)
     set(python_prefixes "${python_prefix}")
     set(python_machine "${CMAKE_HOST_SYSTEM_PROCESSOR}")
     set(python_fields prefix prefixes machine)
-    foreach(field IN ITEMS origin version glibc installer site_packages wheel_roots wheels)
+    foreach(
+      field
+      IN
+      ITEMS origin version glibc installer site_packages wheel_roots wheels
+    )
       set(python_${field} "")
       list(APPEND python_fields ${field})
     endforeach()
@@ -177,14 +181,31 @@ function(_opbuilder_find_interpreter)
     _opbuilder_report_inputs(inputs "${python_report}")
     _opbuilder_depend_on("${python_executable}" ${inputs})
   endif()
-  _opbuilder_save(python state executable origin report output rows ${python_fields})
+  _opbuilder_save(
+    python
+    state
+    executable
+    origin
+    report
+    output
+    rows
+    ${python_fields}
+  )
 
   _opbuilder_json_object(
     json
-    executable STRING "${python_executable}"
-    version STRING "${python_version}"
-    prefix STRING "${python_prefix}"
-    candidates JSON "[${python_rows}]"
+    executable
+    STRING
+    "${python_executable}"
+    version
+    STRING
+    "${python_version}"
+    prefix
+    STRING
+    "${python_prefix}"
+    candidates
+    JSON
+    "[${python_rows}]"
   )
   _opbuilder_record_section(python "${json}")
 endfunction()
