@@ -117,30 +117,14 @@ function(_opbuilder_ask_compiler out compiler)
   endif()
   _opbuilder_json_object(
     ${out}
-    id
-    STRING
-    "${id}"
-    version
-    STRING
-    "${version}"
-    fault
-    STRING
-    "${fault}"
-    machine
-    STRING
-    "${machine}"
-    glibcxx
-    STRING
-    "${glibcxx}"
-    glibc_minor
-    STRING
-    "${__GLIBC_MINOR__}"
-    libcxx
-    BOOL
-    "${_LIBCPP_VERSION}"
-    rpath
-    STRING
-    "${rpath}"
+    "id=${id}"
+    "version=${version}"
+    "fault=${fault}"
+    "machine=${machine}"
+    "glibcxx=${glibcxx}"
+    "glibc_minor=${__GLIBC_MINOR__}"
+    "libcxx:BOOL=${_LIBCPP_VERSION}"
+    "rpath=${rpath}"
   )
   return(PROPAGATE ${out})
 endfunction()

@@ -171,24 +171,12 @@ function(_opbuilder_pick_compiler out_found out_rows role candidates)
     _opbuilder_depend_on("${${role}_path}")
     _opbuilder_json_object(
       json
-      path
-      STRING
-      "${${role}_path}"
-      id
-      STRING
-      "${${role}_id}"
-      version
-      STRING
-      "${${role}_version}"
-      found_through
-      STRING
-      "${${role}_origin}"
-      nvcc_flags
-      LIST
-      "${nvcc_flags}"
-      candidates
-      JSON
-      "[${rows}]"
+      "path=${${role}_path}"
+      "id=${${role}_id}"
+      "version=${${role}_version}"
+      "found_through=${${role}_origin}"
+      "nvcc_flags:LIST=${nvcc_flags}"
+      "candidates:JSON=[${rows}]"
     )
   endif()
   _opbuilder_record_section(${role}_compiler "${json}")

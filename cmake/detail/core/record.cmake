@@ -20,15 +20,9 @@ function(_opbuilder_record_inputs out)
     string(REGEX MATCH "\\|([0-9.]*)\\|([0-9]*)\n$" ignored "${stamp}")
     _opbuilder_json_object(
       file
-      path
-      STRING
-      "${path}"
-      mtime
-      STRING
-      "${CMAKE_MATCH_1}"
-      size
-      JSON
-      "${CMAKE_MATCH_2}"
+      "path=${path}"
+      "mtime=${CMAKE_MATCH_1}"
+      "size:JSON=${CMAKE_MATCH_2}"
     )
     _opbuilder_json_append(files "${file}")
   endforeach()
@@ -51,29 +45,15 @@ function(_opbuilder_write_record problem)
       set(problem "${CMAKE_MATCH_1}")
       set(fix "${CMAKE_MATCH_2}")
     endif()
-    _opbuilder_json_object(
-      problem
-      message
-      STRING
-      "${problem}"
-      fix
-      STRING
-      "${fix}"
-    )
+    _opbuilder_json_object(problem "message=${problem}" "fix=${fix}")
   endif()
   get_property(notes GLOBAL PROPERTY _opbuilder_notes)
   _opbuilder_record_inputs(inputs)
   _opbuilder_json_object(
     record
-    problem
-    JSON
-    "${problem}"
-    notes
-    JSON
-    "[${notes}]"
-    depends
-    JSON
-    "${inputs}"
+    "problem:JSON=${problem}"
+    "notes:JSON=[${notes}]"
+    "depends:JSON=${inputs}"
   )
   foreach(
     name

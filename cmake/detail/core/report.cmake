@@ -45,18 +45,10 @@ function(
 )
   _opbuilder_json_object(
     _row
-    path
-    STRING
-    "${_path}"
-    version
-    STRING
-    "${_label}"
-    found_through
-    STRING
-    "${_origin}"
-    rejected
-    STRING
-    "${_verdict}"
+    "path=${_path}"
+    "version=${_label}"
+    "found_through=${_origin}"
+    "rejected=${_verdict}"
   )
   _opbuilder_json_append(${_rows} "${_row}")
   set(${_rows} "${${_rows}}" PARENT_SCOPE)

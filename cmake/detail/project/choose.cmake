@@ -44,15 +44,7 @@ function(_opbuilder_choose_architectures out_problem)
   if("${${out_problem}}" STREQUAL "")
     _opbuilder_cmake_architectures(archs_list ${archs_pairs})
     _opbuilder_save(archs pairs origin list)
-    _opbuilder_json_object(
-      json
-      list
-      LIST
-      "${archs_list}"
-      found_through
-      STRING
-      "${archs_origin}"
-    )
+    _opbuilder_json_object(json "list:LIST=${archs_list}" "found_through=${archs_origin}")
     _opbuilder_record_section(architectures "${json}")
   endif()
   return(PROPAGATE ${out_problem})

@@ -109,27 +109,13 @@ function(_opbuilder_find_torch out_problem)
 
   _opbuilder_json_object(
     json
-    version
-    STRING
-    "${torch_version}"
-    root
-    STRING
-    "${torch_root}"
-    cuda
-    STRING
-    "${torch_cuda}"
-    cxx_standard
-    JSON
-    "${torch_cxx_standard}"
-    cxx11_abi
-    BOOL
-    "${torch_cxx11_abi}"
-    libstdcxx
-    STRING
-    "${torch_libstdcxx}"
-    openmp
-    STRING
-    "${torch_openmp}"
+    "version=${torch_version}"
+    "root=${torch_root}"
+    "cuda=${torch_cuda}"
+    "cxx_standard:JSON=${torch_cxx_standard}"
+    "cxx11_abi:BOOL=${torch_cxx11_abi}"
+    "libstdcxx=${torch_libstdcxx}"
+    "openmp=${torch_openmp}"
   )
   _opbuilder_record_section(torch "${json}")
 endfunction()

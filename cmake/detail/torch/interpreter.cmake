@@ -1,4 +1,4 @@
-# Finds the interpreter and asks it about itself and its torch.
+# Chooses the interpreter.
 include_guard(GLOBAL)
 
 # Sets <out> to pairs <origin> <interpreter>, in order of preference.
@@ -37,57 +37,6 @@ function(_opbuilder_interpreter_candidates out)
     list(APPEND candidates "beside cmake" "${neighbour}")
   endif()
   set(${out} "${candidates}" PARENT_SCOPE)
-endfunction()
-
-# Sets <out_report> to the probe's JSON ("" if it wrote none) and <out_output> to what it printed.
-function(_opbuilder_run_probe out_report out_output interpreter)
-  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/opbuilder_probe.py")
-  file(MD5 "${script}" key)
-  # The loader's cache differs between the nodes of a cluster that share one home.
-  _opbuilder_stamp(stamp "${interpreter}" /etc/ld.so.cache)
-  string(APPEND key "${stamp}")
-  foreach(
-    name
-    IN
-    ITEMS LD_LIBRARY_PATH LD_PRELOAD PYTHONPATH PYTHONHOME PYTHONNOUSERSITE PYTHONUSERBASE
-  )
-    _opbuilder_env(value ${name})
-    string(APPEND key "|${value}")
-  endforeach()
-
-  set(${out_output} "" PARENT_SCOPE)
-  _opbuilder_cache_read(report python "${key}")
-  if(report STREQUAL "")
-    _opbuilder_work_dir(work)
-    file(REMOVE "${work}/probe.json")
-    _opbuilder_run(probe 300 "${interpreter}" -B "${script}" "${work}/probe.json")
-    set(${out_output} "${probe_output}(${probe_status})" PARENT_SCOPE)
-    if(EXISTS "${work}/probe.json")
-      file(READ "${work}/probe.json" report)
-    endif()
-    string(JSON state ERROR_VARIABLE unreadable GET "${report}" state)
-    if(unreadable)
-      set(report "")
-    elseif(NOT state STREQUAL "broken")
-      _opbuilder_report_inputs(inputs "${report}")
-      _opbuilder_cache_write(python "${key}" "${report}" ${inputs})
-    endif()
-  endif()
-  set(${out_report} "${report}" PARENT_SCOPE)
-endfunction()
-
-# The files and folders whose change would change the probe's report.
-function(_opbuilder_report_inputs out report)
-  _opbuilder_env(inputs LD_LIBRARY_PATH)
-  cmake_path(CONVERT "${inputs}" TO_CMAKE_PATH_LIST inputs)
-  foreach(section IN ITEMS python torch)
-    string(JSON depends ERROR_VARIABLE absent GET "${report}" ${section} depends)
-    if(NOT absent)
-      _opbuilder_json_read(part "{\"depends\":${depends}}")
-      list(APPEND inputs ${part_depends})
-    endif()
-  endforeach()
-  set(${out} ${inputs} PARENT_SCOPE)
 endfunction()
 
 # Turns a candidate into a path that means the same interpreter in every folder and shell.
@@ -194,18 +143,10 @@ function(_opbuilder_find_interpreter)
 
   _opbuilder_json_object(
     json
-    executable
-    STRING
-    "${python_executable}"
-    version
-    STRING
-    "${python_version}"
-    prefix
-    STRING
-    "${python_prefix}"
-    candidates
-    JSON
-    "[${python_rows}]"
+    "executable=${python_executable}"
+    "version=${python_version}"
+    "prefix=${python_prefix}"
+    "candidates:JSON=[${python_rows}]"
   )
   _opbuilder_record_section(python "${json}")
 endfunction()

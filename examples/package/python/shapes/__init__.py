@@ -2,7 +2,8 @@
 
 import torch
 
-from . import _squares  # noqa: F401  (registers the operator)
+# Importing it registers the operator.
+from . import _squares  # type: ignore[attr-defined]  # noqa: F401
 from ._circles import area as circle_area
 from ._circles import calls
 

@@ -1,0 +1,80 @@
+# Chooses the architectures of a target that names none.
+include_guard(GLOBAL)
+
+# The user's CMAKE_CUDA_ARCHITECTURES, or "" where it holds only a default.
+function(_opbuilder_user_architectures out)
+  _opbuilder_load(toolkit host)
+  _opbuilder_read_choice(value ours CMAKE_CUDA_ARCHITECTURES)
+  get_property(help CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
+  _opbuilder_env(from_environment CUDAARCHS)
+  if(
+    help STREQUAL "CUDA architectures"
+    AND value STREQUAL "$CACHE{CMAKE_CUDA_ARCHITECTURES}"
+    AND NOT value STREQUAL from_environment
+  )
+    # The project enabled CUDA itself, and CMake may have cached nvcc's default.
+    _opbuilder_run(
+      dry
+      20
+      "${toolkit_nvcc}"
+      "-ccbin=${host_path}"
+      --dryrun
+      -x
+      cu
+      -c
+      empty
+    )
+    if(dry_output MATCHES "-arch compute_${value} ")
+      set(value "")
+    endif()
+  endif()
+  # find_package(Torch) sets it to OFF.
+  if(NOT value)
+    set(value "")
+  endif()
+  set(${out} "${value}" PARENT_SCOPE)
+endfunction()
+
+# An environment variable's value, else its value on an earlier run: the build tool reruns CMake
+# from whatever shell it is in.
+function(_opbuilder_remembered_env out name)
+  _opbuilder_env(value ${name})
+  if(value STREQUAL "")
+    set(value "$CACHE{_OPBUILDER_SAW_${name}}")
+  endif()
+  set(_OPBUILDER_SAW_${name} "${value}" CACHE INTERNAL "")
+  set(${out} "${value}" PARENT_SCOPE)
+endfunction()
+
+# The architectures of a target in the calling scope that names none: sets <out> to pairs and
+# <out_origin> to where they came from, or <out_problem>.
+function(_opbuilder_default_architectures out out_origin out_problem)
+  set(origin CMAKE_CUDA_ARCHITECTURES)
+  _opbuilder_user_architectures(text)
+  if(text STREQUAL "")
+    set(origin CUDAARCHS)
+    _opbuilder_remembered_env(text CUDAARCHS)
+  endif()
+  if(text STREQUAL "")
+    set(origin TORCH_CUDA_ARCH_LIST)
+    _opbuilder_remembered_env(text TORCH_CUDA_ARCH_LIST)
+    if(NOT "${TORCH_CUDA_ARCH_LIST}" STREQUAL "")
+      set(text "${TORCH_CUDA_ARCH_LIST}")
+    endif()
+  endif()
+
+  set(problem "")
+  if(NOT text STREQUAL "")
+    _opbuilder_parse_architectures(pairs problem "${text}" ${origin})
+  else()
+    set(origin "the visible GPUs")
+    _opbuilder_native_architectures(pairs)
+    if(pairs STREQUAL "")
+      set(origin "torch's list")
+      _opbuilder_expand_architecture_word(pairs common)
+    endif()
+  endif()
+  set(${out} "${pairs}" PARENT_SCOPE)
+  set(${out_origin} "${origin}" PARENT_SCOPE)
+  set(${out_problem} "${problem}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,90 @@
+# Finds the libraries that LIBRARIES gives only by name.
+include_guard(GLOBAL)
+
+# Sets <out> to the file for -l<name>, to <name> if the linker will find it, or to "".
+function(_opbuilder_find_library out target name)
+  _opbuilder_load(torch)
+  get_property(given TARGET ${target} PROPERTY LINK_DIRECTORIES)
+  _opbuilder_environment_dirs(own lib)
+  _opbuilder_target_variable(implicit ${target} CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+  set(dirs ${given} "${torch_root}/lib" ${own})
+  foreach(dir IN LISTS dirs)
+    _opbuilder_glob(
+      found
+      "${dir}"
+      "lib${name}.so"
+      "lib${name}.dylib"
+      "lib${name}.a"
+      "lib${name}.so.*"
+    )
+    if(NOT found STREQUAL "")
+      list(GET found 0 ${out})
+      return(PROPAGATE ${out})
+    endif()
+  endforeach()
+
+  set(${out} "${name}" PARENT_SCOPE)
+  foreach(suffix IN ITEMS so a tbd)
+    _opbuilder_folder_with(folder "lib${name}.${suffix}" "${implicit}")
+    if(NOT folder STREQUAL "")
+      return()
+    endif()
+  endforeach()
+
+  unset(_opbuilder_library)
+  find_library(_opbuilder_library "${name}" NO_CACHE)
+  get_property(options TARGET ${target} PROPERTY LINK_OPTIONS)
+  get_property(items TARGET ${target} PROPERTY LINK_LIBRARIES)
+  if(_opbuilder_library)
+    set(${out} "${_opbuilder_library}" PARENT_SCOPE)
+  elseif(NOT ";${options};${items}" MATCHES "[;: ]-L" AND NOT given MATCHES "\\$<")
+    set(${out} "" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Replaces each bare name from LIBRARIES with its file.
+function(_opbuilder_resolve_library_names target)
+  get_property(names TARGET ${target} PROPERTY _OPBUILDER_LIBRARY_NAMES)
+  foreach(name IN LISTS names)
+    if(TARGET "${name}")
+      continue()
+    endif()
+    _opbuilder_find_library(path ${target} "${name}")
+    if(path STREQUAL "")
+      _opbuilder_refuse_library(${target} "${name}")
+    elseif(NOT IS_ABSOLUTE "${path}")
+      continue()
+    endif()
+    foreach(property IN ITEMS LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+      get_property(items TARGET ${target} PROPERTY ${property})
+      string(REPLACE ";${name};" ";${path};" items ";${items};")
+      string(REGEX REPLACE "^;|;$" "" items "${items}")
+      set_property(TARGET ${target} PROPERTY ${property} "${items}")
+    endforeach()
+
+    # The header that belongs to this copy must beat the system's.
+    cmake_path(GET path PARENT_PATH folder)
+    _opbuilder_glob(headers "${folder}/../include" "${name}.h" "${name}")
+    if(NOT headers STREQUAL "")
+      _opbuilder_make_view(view library LINKS ${headers})
+      target_include_directories(${target} SYSTEM PUBLIC "$<BUILD_INTERFACE:${view}>")
+    endif()
+  endforeach()
+endfunction()
+
+function(_opbuilder_refuse_library target name)
+  _opbuilder_environment_dirs(dirs lib)
+  list(APPEND dirs "the compiler's and CMake's own folders")
+  list(JOIN dirs "\n  " dirs)
+  set(redhat_name "${name}-devel")
+  if(name STREQUAL "numa")
+    set(redhat_name numactl-devel)
+  endif()
+  _opbuilder_native_install(fix "lib${name}" "lib${name}-dev" "${redhat_name}")
+  _opbuilder_refuse(
+    "${target} needs the library '${name}', which is no target or keyword, and lib${name} is not in
+  ${dirs}
+Give its path in LIBRARIES, or install it. The package's name may differ.
+Fix: ${fix}"
+  )
+endfunction()
