@@ -13,7 +13,9 @@ if(NOT PROJECT_IS_TOP_LEVEL)
     "include([==[${PROJECT_SOURCE_DIR}/cmake/OpBuilderConfig.cmake]==])\n"
   )
   # And after add_subdirectory(), it looks here.
-  set(OpBuilder_DIR "${PROJECT_SOURCE_DIR}/cmake" PARENT_SCOPE)
+  if(NOT OpBuilder_DIR)
+    set(OpBuilder_DIR "${PROJECT_SOURCE_DIR}/cmake" CACHE PATH "Holds OpBuilderConfig.cmake" FORCE)
+  endif()
   return()
 endif()
 

@@ -8,13 +8,15 @@ included, and changes none of them.
 
 ::
 
-  add_torch_extension(<target> SOURCES <file>... [MODULE_NAME <pkg._C>] [NO_LOADER] [<options>])
+  add_torch_extension(<target> SOURCES <file>... [MODULE_NAME <pkg._C>] [NO_LOADER] [STUBS]
+                      [PY_LIMITED_API <python version>] [<options>])
   add_torch_library(<target> STATIC|SHARED SOURCES <file>... [<options>])
   opbuilder_target_sources(<target> SOURCES <file>... [CUDA_ARCHITECTURES <arch>...])
 
   <options>: [DESTINATION <dir>] [LIBRARIES <target|name|path>...] [INCLUDE_DIRECTORIES <dir>...]
              [DEFINITIONS <def>...] [CXX_OPTIONS <flag>...] [CUDA_OPTIONS <flag>...]
              [CUDA_ARCHITECTURES <arch>...] [SEPARABLE_COMPILATION] [WITH_CUDA] [NO_OPENMP]
+             [TORCH_STABLE_ABI <torch version>]
 
 docs/reference.md describes each, with the imported targets and the result variables.
 #]=======================================================================]
@@ -37,7 +39,7 @@ include_guard(GLOBAL)
 
 function(add_torch_extension target)
   set(caller "add_torch_extension(${target})")
-  _opbuilder_parse_target_arguments("${caller}" 1 NO_LOADER MODULE_NAME)
+  _opbuilder_parse_target_arguments("${caller}" 1 "NO_LOADER;STUBS" "MODULE_NAME;PY_LIMITED_API")
   if(NOT DEFINED arg_MODULE_NAME)
     set(arg_MODULE_NAME "${target}")
   endif()
@@ -50,6 +52,9 @@ function(add_torch_extension target)
   endif()
 
   _opbuilder_start_target(${target} MODULE)
+  if(DEFINED arg_PY_LIMITED_API)
+    _opbuilder_use_limited_api(${target} "${arg_PY_LIMITED_API}")
+  endif()
   _opbuilder_make_module(${target} "${arg_MODULE_NAME}" ${arg_NO_LOADER})
   _opbuilder_ship_target(${target})
 endfunction()

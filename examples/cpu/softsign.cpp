@@ -1,8 +1,8 @@
-// These few headers compile in a third of the time of <torch/extension.h>.
+// Light headers: with no pybind11 and no <torch/extension.h>, a rebuild takes seconds.
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty_like.h>
-#include <torch/csrc/utils/pybind.h>
+#include <torch/library.h>
 
 #include <cmath>
 
@@ -20,4 +20,4 @@ at::Tensor softsign(const at::Tensor& input) {
   return y;
 }
 
-PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("softsign", &softsign, "x / (1 + |x|)"); }
+TORCH_LIBRARY(example, m) { m.def("softsign", &softsign); }

@@ -28,4 +28,7 @@ add_torch_extension(
   LIBRARIES
   shapes_core
 )
-install(FILES python/shapes/__init__.py DESTINATION shapes)
+# A wheel gets its Python files from scikit-build-core.
+if(NOT SKBUILD)
+  install(FILES python/shapes/__init__.py DESTINATION shapes)
+endif()

@@ -1,4 +1,4 @@
-"""Run after `cmake --install`, with the install prefix on PYTHONPATH."""
+"""Run after `pip install`, or after `cmake --install` with its prefix on PYTHONPATH."""
 
 import math
 

@@ -65,7 +65,10 @@ def test_fetchcontent_passes_the_component_on(cuda):
 def test_it_changes_none_of_the_callers_variables_or_properties(cuda):
     body = f"""
     set(CMAKE_CUDA_FLAGS -lineinfo)
-    set(CMAKE_CUDA_ARCHITECTURES 8.0)
+    set(CMAKE_CUDA_ARCHITECTURES 80)
+    foreach(name IN ITEMS notes options sources targets)
+      set(${{name}} cached CACHE STRING "")
+    endforeach()
     set(CMAKE_CXX_STANDARD 20)
     foreach(name IN ITEMS problem rows python_prefix torch_version host_path kit_root arg_SOURCES)
       set(${{name}} mine)

@@ -1,10 +1,8 @@
 """PyPI's newest torch, with the CUDA 13 layout."""
 
-import shutil
-
 import pytest
 from support import checks, environments
-from support.project import dynamic, run
+from support.project import dynamic
 
 
 def test_with_the_system_toolkit_and_cmake_3_25(project):
@@ -19,13 +17,8 @@ def test_with_the_system_toolkit_and_cmake_3_25(project):
 
 @pytest.fixture
 def own_copy():
-    prefix = environments.HOME / "scratch" / "wheels a b \u00e9"
-    shutil.rmtree(prefix, ignore_errors=True)
-    prefix.parent.mkdir(exist_ok=True)
-    # pip replaces files and never rewrites them, so hard links are safe.
-    run("cp", "-al", environments.get("newest"), prefix).ok()
-    yield prefix
-    shutil.rmtree(prefix)
+    with environments.copy_of("newest", "wheels a b \u00e9") as prefix:
+        yield prefix
 
 
 def test_with_only_the_compiler_wheels_that_the_refusal_names(project, own_copy):

@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from support.project import Project
+from support.project import ROOT, Project, write
 
 SEPARATE = """
 #include <torch/library.h>
@@ -23,6 +23,16 @@ void twice_(at::Tensor x) {
   C10_CUDA_KERNEL_LAUNCH_CHECK();
 }
 TORCH_LIBRARY(separate, m) { m.def("twice_(Tensor(a!) x) -> ()", twice_); }
+"""
+FORK = """
+import os, sys, torch, opbuilder
+sources = [f"{sys.argv[1]}/{name}" for name in ("axpy.cpp", "axpy_kernel.cu")]
+module = opbuilder.load("axpy", sources)
+if os.fork() == 0:
+    x = torch.ones(1, device="cuda")
+    print("child:", module.axpy(2, x, x).tolist(), flush=True)
+    os._exit(0)
+os.wait()
 """
 
 
@@ -70,3 +80,11 @@ def test_separable_code_with_the_driver_library(gpu):
         "torch.ops.separate.twice_(x); print(x.tolist())"
     )
     sanitized(gpu, "-c", code).ok("[0.0, 2.0, 4.0, 6.0]", "0 errors")
+
+
+def test_jit_creates_no_context_so_a_forked_child_can_use_the_gpu(gpu):
+    script = write(gpu.source / "fork.py", FORK)
+    gpu.env["PYTHONPATH"] = ROOT / "python"
+    for switch in ("ON", "OFF"):
+        gpu.env["OPBUILDER_JIT"] = switch
+        gpu.run(gpu.python, script, ROOT / "examples/cuda").ok("child: [3.0]")

@@ -3,6 +3,7 @@
 They lie under OPBUILDER_TEST_ENVS (default: ~/.cache/opbuilder-tests), and take about 30 GB.
 """
 
+import contextlib
 import fcntl
 import os
 import re
@@ -73,6 +74,19 @@ def get(name):
             force_gcc14_into(prefix)
         marker.write_text(specs)
     return prefix
+
+
+@contextlib.contextmanager
+def copy_of(name, label):
+    """A venv that a test may install into. pip never rewrites a file, so hard links are safe."""
+    prefix = HOME / "scratch" / label
+    shutil.rmtree(prefix, ignore_errors=True)
+    prefix.parent.mkdir(exist_ok=True)
+    run("cp", "-al", get(name), prefix).ok()
+    try:
+        yield prefix
+    finally:
+        shutil.rmtree(prefix)
 
 
 def activate(project: Project, prefix):

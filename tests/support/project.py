@@ -89,11 +89,13 @@ class Project:
             "HOME": folder / "home",
             "LANG": "C.UTF-8",
             "OPBUILDER_CACHE_DIR": cache or folder / "cache",
+            # Or each test would leave a header being precompiled behind it.
+            "OPBUILDER_PRECOMPILE": "OFF",
         }
 
     def inherit_environment(self):
         """For the caller's own torch, which may depend on any of the caller's variables."""
-        self.env = {**os.environ, "OPBUILDER_CACHE_DIR": self.env["OPBUILDER_CACHE_DIR"]}
+        self.env = {**os.environ, **{k: v for k, v in self.env.items() if "OPBUILDER" in k}}
         return self
 
     def write(self, body, languages="CXX", files=None):
@@ -143,8 +145,8 @@ class Project:
     def run_example(self, path=None):
         return self.execute((self.source / "run.py").read_text(), path)
 
-    def module(self, name="*", folder=None):
-        (found,) = (folder or self.binary).glob(f"{name}.*.so")
+    def module(self, name="", folder=None):
+        (found,) = (folder or self.binary).glob(f"{name}*.so")
         return found
 
     def flags(self, source, target=""):

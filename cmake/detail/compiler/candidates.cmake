@@ -20,7 +20,7 @@ endfunction()
 function(_opbuilder_clear_ambient_ccbin)
   _opbuilder_env(ignored CUDAHOSTCXX)
   unset(ENV{CUDAHOSTCXX})
-  foreach(name IN ITEMS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS)
+  foreach(name IN ITEMS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CUDAFLAGS)
     _opbuilder_env(ignored ${name})
     _opbuilder_split_ccbin(compiler rest "$ENV{${name}}")
     if(NOT compiler STREQUAL "")
@@ -65,7 +65,14 @@ function(_opbuilder_compiler_candidates out role)
 
   set(variables CXX)
   if(role STREQUAL "host")
-    list(PREPEND variables CUDAHOSTCXX NVCC_APPEND_FLAGS NVCC_PREPEND_FLAGS NVCC_CCBIN)
+    list(
+      PREPEND variables
+      CUDAHOSTCXX
+      NVCC_APPEND_FLAGS
+      CUDAFLAGS
+      NVCC_PREPEND_FLAGS
+      NVCC_CCBIN
+    )
   endif()
   foreach(name IN LISTS variables)
     if(name STREQUAL "CXX" AND role STREQUAL "host")
@@ -75,7 +82,7 @@ function(_opbuilder_compiler_candidates out role)
       endif()
     endif()
     _opbuilder_env(command ${name})
-    if(name MATCHES "_FLAGS$")
+    if(name MATCHES "FLAGS$")
       _opbuilder_split_ccbin(command rest "${command}")
     endif()
     if(NOT command STREQUAL "")

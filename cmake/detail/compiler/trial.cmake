@@ -4,7 +4,7 @@ include_guard(GLOBAL)
 # Runs a compile of scripts/trial.cpp once for each <key>. Sets <out> to its error, or to "".
 function(_opbuilder_cached_trial out compiler key)
   _opbuilder_load(torch)
-  set(source "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/trial.cpp")
+  _opbuilder_script(source trial.cpp)
   file(MD5 "${source}" code)
   string(APPEND key "|${code}|${compiler}")
   if(torch_known)

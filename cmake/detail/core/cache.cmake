@@ -4,22 +4,52 @@
 # the value and the state of those files, so a stale entry and a damaged one are both misses.
 include_guard(GLOBAL)
 
+# The user's cache folder, or "" if there is none that can be trusted.
+function(_opbuilder_cache_root out)
+  _opbuilder_load(cache)
+  if(NOT cache_known)
+    set(default "")
+    if(IS_ABSOLUTE "$ENV{XDG_CACHE_HOME}")
+      set(default "$ENV{XDG_CACHE_HOME}/opbuilder")
+    elseif(IS_ABSOLUTE "$ENV{HOME}")
+      set(default "$ENV{HOME}/.cache/opbuilder")
+    endif()
+    _opbuilder_setting(cache_root OPBUILDER_CACHE_DIR "${default}")
+    if(NOT cache_root STREQUAL "")
+      cmake_path(ABSOLUTE_PATH cache_root BASE_DIRECTORY "${CMAKE_BINARY_DIR}")
+      # What is stored there decides what gets run.
+      _opbuilder_run(
+        open
+        30
+        find
+        -H
+        "${cache_root}"
+        "${cache_root}/probes"
+        -prune
+        -perm
+        -002
+      )
+      if("\n${open_output}" MATCHES "\n/")
+        _opbuilder_note(
+          STATUS
+          "not using the cache in ${cache_root}, since any user can write to it"
+        )
+        set(cache_root "")
+      endif()
+    endif()
+    _opbuilder_save(cache root)
+  endif()
+  set(${out} "${cache_root}" PARENT_SCOPE)
+endfunction()
+
 # Where the entry for <key> lies: in the build tree, and in the user's cache if there is one.
 function(_opbuilder_cache_paths out_local out_shared kind key)
   string(SHA1 name "1|${key}")
   _opbuilder_work_dir(work)
   set(${out_local} "${work}/probes/${kind}-${name}" PARENT_SCOPE)
-
-  set(default "")
-  if(IS_ABSOLUTE "$ENV{XDG_CACHE_HOME}")
-    set(default "$ENV{XDG_CACHE_HOME}/opbuilder")
-  elseif(IS_ABSOLUTE "$ENV{HOME}")
-    set(default "$ENV{HOME}/.cache/opbuilder")
-  endif()
-  _opbuilder_setting(root OPBUILDER_CACHE_DIR "${default}")
+  _opbuilder_cache_root(root)
   set(${out_shared} "" PARENT_SCOPE)
   if(NOT root STREQUAL "")
-    cmake_path(ABSOLUTE_PATH root BASE_DIRECTORY "${CMAKE_BINARY_DIR}")
     set(${out_shared} "${root}/probes/${kind}-${name}" PARENT_SCOPE)
   endif()
 endfunction()
@@ -59,7 +89,7 @@ function(_opbuilder_cache_write kind key value)
   cmake_path(GET shared PARENT_PATH folder)
   if(NOT IS_DIRECTORY "${folder}")
     # file(MAKE_DIRECTORY) would stop the configure run on failure.
-    _opbuilder_run(mkdir 30 "${CMAKE_COMMAND}" -E make_directory "${folder}")
+    _opbuilder_run(mkdir 30 sh -c "umask o-w && mkdir -p \"$0\"" "${folder}")
   endif()
   # Other processes read the entry, so it appears whole or not at all.
   string(MD5 writer "${local}")

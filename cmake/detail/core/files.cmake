@@ -6,6 +6,17 @@ function(_opbuilder_work_dir out)
   set(${out} "${CMAKE_BINARY_DIR}/_opbuilder" PARENT_SCOPE)
 endfunction()
 
+# A path in this package, given from its root.
+function(_opbuilder_own_path out path)
+  cmake_path(SET path NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../${path}")
+  set(${out} "${path}" PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_script out name)
+  _opbuilder_own_path(${out} cmake/detail/scripts/${name})
+  return(PROPAGATE ${out})
+endfunction()
+
 # Matches each pattern under <folder>, whose own name stays literal.
 # Patterns keep their order; within one, higher versions come first.
 function(_opbuilder_glob out folder)
@@ -49,7 +60,9 @@ endfunction()
 # Turns a program's name or path into an absolute path, or "".
 function(_opbuilder_locate_program out program)
   if(program MATCHES "/")
-    cmake_path(ABSOLUTE_PATH program BASE_DIRECTORY "${CMAKE_BINARY_DIR}")
+    # CMake does not keep the folder that a relative -D was typed in.
+    _opbuilder_folder_with(base "${program}" "$ENV{PWD};${CMAKE_SOURCE_DIR};${CMAKE_BINARY_DIR}")
+    cmake_path(ABSOLUTE_PATH program BASE_DIRECTORY "${base}")
   else()
     _opbuilder_path_folders(folders)
     _opbuilder_folder_with(folder "${program}" "${folders}")

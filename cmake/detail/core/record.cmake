@@ -12,7 +12,7 @@ function(_opbuilder_record_section name json)
 endfunction()
 
 function(_opbuilder_record_inputs out)
-  get_property(paths GLOBAL PROPERTY _opbuilder_files)
+  _opbuilder_get(paths GLOBAL PROPERTY _opbuilder_files)
   list(REMOVE_DUPLICATES paths)
   set(files "")
   foreach(path IN LISTS paths)
@@ -27,7 +27,7 @@ function(_opbuilder_record_inputs out)
     _opbuilder_json_append(files "${file}")
   endforeach()
 
-  get_property(names GLOBAL PROPERTY _opbuilder_variables)
+  _opbuilder_get(names GLOBAL PROPERTY _opbuilder_variables)
   set(variables "")
   foreach(name IN LISTS names)
     _opbuilder_env(value ${name})
@@ -47,7 +47,7 @@ function(_opbuilder_write_record problem)
     endif()
     _opbuilder_json_object(problem "message=${problem}" "fix=${fix}")
   endif()
-  get_property(notes GLOBAL PROPERTY _opbuilder_notes)
+  _opbuilder_get(notes GLOBAL PROPERTY _opbuilder_notes)
   _opbuilder_record_inputs(inputs)
   _opbuilder_json_object(
     record
@@ -58,9 +58,9 @@ function(_opbuilder_write_record problem)
   foreach(
     name
     IN
-    ITEMS python torch toolkit cxx_compiler host_compiler architectures
+    ITEMS python torch toolkit cxx_compiler host_compiler architectures jobs modules
   )
-    get_property(section GLOBAL PROPERTY _opbuilder_record.${name})
+    _opbuilder_get(section GLOBAL PROPERTY _opbuilder_record.${name})
     if("${section}" STREQUAL "")
       set(section null)
     endif()

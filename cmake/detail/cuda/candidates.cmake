@@ -65,3 +65,23 @@ function(_opbuilder_pinned_toolkit out)
     endif()
   endforeach()
 endfunction()
+
+# Sets <out> to a problem if CUDAToolkit_ROOT is of another release than the <pinned> compiler.
+function(_opbuilder_conflicting_pins out pinned)
+  set(${out} "" PARENT_SCOPE)
+  list(POP_FRONT pinned origin root)
+  if(NOT origin STREQUAL "CMAKE_CUDA_COMPILER" OR "$CACHE{CUDAToolkit_ROOT}" STREQUAL "")
+    return()
+  endif()
+  _opbuilder_inspect_folders(compiler "${root}")
+  _opbuilder_inspect_folders(named "$CACHE{CUDAToolkit_ROOT}")
+  if(NOT compiler_runtime STREQUAL named_runtime)
+    _opbuilder_unpin_command(fix CMAKE_CUDA_COMPILER)
+    set(
+      ${out}
+      "two toolkits were chosen: $CACHE{CUDAToolkit_ROOT} in CUDAToolkit_ROOT, and ${root} in CMAKE_CUDA_COMPILER.
+Fix: ${fix}"
+      PARENT_SCOPE
+    )
+  endif()
+endfunction()

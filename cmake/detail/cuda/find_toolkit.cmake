@@ -101,6 +101,11 @@ function(_opbuilder_find_toolkit out_problem)
   endif()
 
   _opbuilder_pinned_toolkit(candidates)
+  _opbuilder_conflicting_pins(conflict "${candidates}")
+  if(NOT conflict STREQUAL "")
+    set(${out_problem} "${conflict}" PARENT_SCOPE)
+    return()
+  endif()
   _opbuilder_load(host)
   if(candidates STREQUAL "" AND toolkit_known AND host_known)
     # One build has one nvcc.

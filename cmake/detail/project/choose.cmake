@@ -23,8 +23,27 @@ Fix: ${fix}"
   )
 endfunction()
 
+# A project that uses the modules alone may have enabled CUDA with other programs than they chose.
+function(_opbuilder_forget_unused_choices)
+  _opbuilder_load(toolkit host)
+  _opbuilder_nvcc_root(root "${CMAKE_CUDA_COMPILER}")
+  _opbuilder_real_compiler(compiler "${CMAKE_CUDA_HOST_COMPILER}")
+  if(toolkit_known AND NOT root STREQUAL toolkit_root)
+    _opbuilder_forget(toolkit host nvcc)
+  elseif(
+    host_known
+    AND NOT compiler STREQUAL host_path
+    AND NOT host_origin MATCHES "_CUDA_FLAGS$|default$"
+  )
+    _opbuilder_forget(host)
+  endif()
+endfunction()
+
 # Chooses all that compiling .cu files takes, or sets <out_problem>.
 function(_opbuilder_choose_cuda out_problem)
+  if(CMAKE_CUDA_COMPILER_LOADED)
+    _opbuilder_forget_unused_choices()
+  endif()
   _opbuilder_torch_without_cuda_problem(problem)
   if(problem STREQUAL "")
     _opbuilder_find_toolkit(
@@ -39,15 +58,23 @@ function(_opbuilder_choose_cuda out_problem)
 endfunction()
 
 # Chooses the default architectures for the calling scope, or sets <out_problem>.
+# A bad ambient list is a problem (archs_problem) only for a target that needs the default.
 function(_opbuilder_choose_architectures out_problem)
-  _opbuilder_default_architectures(archs_pairs archs_origin ${out_problem})
-  if("${${out_problem}}" STREQUAL "")
-    _opbuilder_cmake_architectures(archs_list ${archs_pairs})
-    _opbuilder_save(archs pairs origin list)
-    _opbuilder_json_object(json "list:LIST=${archs_list}" "found_through=${archs_origin}")
-    _opbuilder_record_section(architectures "${json}")
+  _opbuilder_default_architectures(archs_pairs archs_origin archs_problem)
+  set(${out_problem} "" PARENT_SCOPE)
+  if(NOT archs_problem STREQUAL "" AND archs_origin STREQUAL "CMAKE_CUDA_ARCHITECTURES")
+    set(${out_problem} "${archs_problem}" PARENT_SCOPE)
+    return()
+  elseif(NOT archs_problem STREQUAL "")
+    string(REGEX MATCH "^[^\n]*" reason "${archs_problem}")
+    _opbuilder_note(STATUS "passing over ${archs_origin}: ${reason}")
+    set(archs_origin "torch's list")
+    _opbuilder_expand_architecture_word(archs_pairs common)
   endif()
-  return(PROPAGATE ${out_problem})
+  _opbuilder_cmake_architectures(archs_list ${archs_pairs})
+  _opbuilder_save(archs pairs origin list problem)
+  _opbuilder_json_object(json "list:LIST=${archs_list}" "found_through=${archs_origin}")
+  _opbuilder_record_section(architectures "${json}")
 endfunction()
 
 # Whether the user has made a choice that shows they want CUDA, so that a fallback would be wrong.
@@ -113,20 +140,19 @@ function(_opbuilder_unpin_command out name)
     set(language CXX)
   endif()
   if(CMAKE_${language}_COMPILER_LOADED)
-    # Only a toolchain file is read before project() settles on a compiler.
-    cmake_path(
-      SET toolchain
-      NORMALIZE
-      "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../toolchains/conda.cmake"
-    )
-    list(
-      APPEND command
-      --fresh
-      -G
-      "${CMAKE_GENERATOR}"
-      --toolchain
-      "${toolchain}"
-    )
+    # Only a toolchain file is read before project() settles on a compiler. Dropping these entries
+    # makes CMake detect the compilers again, and keeps the user's other options.
+    set(entries CMAKE_PLATFORM_INFO_INITIALIZED CMAKE_C_COMPILER CMAKE_CXX_COMPILER)
+    if(CMAKE_CUDA_COMPILER_LOADED)
+      list(APPEND entries CMAKE_CUDA_COMPILER CMAKE_CUDA_HOST_COMPILER)
+    endif()
+    _opbuilder_get(help CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
+    if(help STREQUAL "CUDA architectures")
+      list(APPEND entries CMAKE_CUDA_ARCHITECTURES)
+    endif()
+    list(TRANSFORM entries PREPEND -U)
+    _opbuilder_own_path(toolchain toolchains/conda.cmake)
+    list(APPEND command ${entries} --toolchain "${toolchain}")
     if(NOT python_executable STREQUAL "")
       list(APPEND command "-DPython3_EXECUTABLE=${python_executable}")
     endif()

@@ -96,7 +96,7 @@ endfunction()
 
 # Lets the caller use the other modules by name.
 function(_opbuilder_add_module_path)
-  cmake_path(SET modules NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../modules")
+  _opbuilder_own_path(modules modules)
   if(NOT modules IN_LIST CMAKE_MODULE_PATH)
     list(APPEND CMAKE_MODULE_PATH "${modules}")
   endif()

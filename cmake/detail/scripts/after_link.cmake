@@ -1,6 +1,7 @@
 # Runs after each link: puts the loader beside the binary, then loads it in a fresh process.
 #
-# Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON and DRIVER_STUB.
+# Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON and DRIVER_STUB,
+# and the variables of check_symbols.cmake.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../core/report.cmake")
 
@@ -8,6 +9,10 @@ function(fail text)
   _opbuilder_verbatim(text "${text}")
   message(FATAL_ERROR "${text}")
 endfunction()
+
+if(DEFINED NM)
+  include("${CMAKE_CURRENT_LIST_DIR}/check_symbols.cmake")
+endif()
 
 set(placed "")
 if(DEFINED LOADER)
@@ -24,7 +29,7 @@ Fix: give the extension another MODULE_NAME"
   endif()
   file(COPY_FILE "${LOADER}" "${placed}" ONLY_IF_DIFFERENT)
 
-  string(REGEX REPLACE "\\.opbuilder(\\.[^/]*)$" "\\1" bare "${BINARY}")
+  string(REGEX REPLACE "-native\\.opbuilder(\\.[^/]*)$" "\\1" bare "${BINARY}")
   if(NOT bare STREQUAL BINARY AND EXISTS "${bare}")
     fail(
       "Python would import ${bare} in place of the new ${MODULE}.
@@ -47,7 +52,9 @@ if(DEFINED PYTHON)
   if(NOT status MATCHES "^[0-9]+$")
     fail("${BINARY} was linked, but loading it ended the process (${status}).\n${errors}${output}")
   elseif(NOT status EQUAL 0)
-    fail("${BINARY} was linked, but does not load.\n${errors}${output}")
+    fail(
+      "${BINARY} was linked, but does not load.\n${errors}${output}\nOPBUILDER_VERIFY=OFF skips this check."
+    )
   elseif(output MATCHES "not fully loaded[^\n]*")
     message(STATUS "OpBuilder: ${BINARY}: ${CMAKE_MATCH_0}")
   endif()

@@ -60,12 +60,14 @@ def describe_python() -> Facts:
     if os.path.isdir(os.path.join(sys.base_prefix, "conda-meta")):
         prefixes.append(sys.base_prefix)
     made_by_uv = re.search(r"^uv *=", read(Path(sys.prefix, "pyvenv.cfg")), re.MULTILINE)
+    marker = Path(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED")
+    managed = sys.prefix == sys.base_prefix and marker.exists()
     folders = package_folders()
     return {
         "version": version,
         "prefix": sys.prefix,
         "prefixes": unique(prefixes),
-        "installer": "uv" if made_by_uv else "pip",
+        "installer": "uv" if made_by_uv else "system" if managed else "pip",
         "include_dir": include,
         "multiarch_config": str(config) if multiarch and config.exists() else "",
         "module_suffix": sysconfig.get_config_var("EXT_SUFFIX"),
@@ -76,7 +78,9 @@ def describe_python() -> Facts:
         "wheels": nvidia_wheels(),
         "depends": unique(
             [
-                *map(str, folders),
+                *(str(f) for f in folders if f.name.endswith("-packages")),
+                # A project's own folder on PYTHONPATH changes all the time.
+                *(str(f / name) for f in folders for name in ("torch", "nvidia", "pybind11")),
                 site.getusersitepackages(),
                 os.path.join(include, "Python.h"),
                 *(os.path.join(p, "conda-meta") for p in prefixes),

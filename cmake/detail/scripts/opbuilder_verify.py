@@ -60,7 +60,7 @@ def advice(error: str) -> str:
         name = demangle(match[1])
         if "__cudaRegisterLinkedBinary" in name:
             return "Its device code was not linked.\nFix: add SEPARABLE_COMPILATION"
-        if re.match(r"(c10|at)::cuda::|cuda[A-Z]", name):
+        if re.match(r"(c10|at)::cuda::|_*cuda[A-Z]", name):
             return f"{name} belongs to CUDA, which is not linked.\nFix: add WITH_CUDA"
         return (
             f"Nothing that it links defines {name}.\n"

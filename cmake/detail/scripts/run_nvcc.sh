@@ -1,5 +1,6 @@
 #!/bin/sh
-# Launches nvcc with the host compiler that was chosen at configure time.
+# Usage: run_nvcc.sh THREADS_FILE [-allow-unsupported-compiler] COMMAND...
+# Launches nvcc with the host compiler and the threads that were chosen at configure time.
 # A -ccbin in these variables would beat ours (append) or draw a warning (prepend).
 
 without_ccbin() {
@@ -12,6 +13,14 @@ case "$NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS" in
     NVCC_APPEND_FLAGS=$(without_ccbin "$NVCC_APPEND_FLAGS")
     export NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS
     ;;
+esac
+
+threads=1
+[ -f "$1" ] && read -r threads <"$1"
+shift
+case " $* $NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS" in
+  *" --threads"* | *" -t"[0-9\ =]*) ;;
+  *) [ "$threads" -gt 1 ] && export NVCC_APPEND_FLAGS="$NVCC_APPEND_FLAGS --threads=$threads" ;;
 esac
 
 if [ "$1" = -allow-unsupported-compiler ]; then

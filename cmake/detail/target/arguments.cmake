@@ -20,7 +20,7 @@ macro(_opbuilder_parse_target_arguments caller skip switches values)
     "${caller}"
     ${skip}
     "SEPARABLE_COMPILATION;WITH_CUDA;NO_OPENMP;${switches}"
-    "DESTINATION;${values}"
+    "DESTINATION;TORCH_STABLE_ABI;${values}"
     "SOURCES;LIBRARIES;INCLUDE_DIRECTORIES;DEFINITIONS;CXX_OPTIONS;CUDA_OPTIONS;CUDA_ARCHITECTURES"
   )
 endmacro()
@@ -64,6 +64,17 @@ function(_opbuilder_check_arguments caller switches values lists)
       _opbuilder_refuse("${caller}: ${keyword} has no value.\nFix: give it one, or leave it out")
     endif()
   endforeach()
+  # Beside .cu files the switch adds nothing, so it was probably meant as one of the definitions.
+  set(redundant FALSE)
+  if(arg_DEFINITIONS AND arg_SOURCES MATCHES "\\.cu(;|$)")
+    set(redundant TRUE)
+  endif()
+  if(arg_WITH_CUDA AND (redundant OR "DEFINITIONS" IN_LIST arg_KEYWORDS_MISSING_VALUES))
+    _opbuilder_note(
+      WARNING
+      "${caller}: WITH_CUDA is a keyword. For a macro of that name, write -DWITH_CUDA."
+    )
+  endif()
   if("${arg_SOURCES}" STREQUAL "")
     _opbuilder_refuse("${caller}: no source files were given.\nFix: list them after SOURCES")
   endif()

@@ -1,6 +1,15 @@
 # What makes a target a Python module: its name, its loader, and the check that it loads.
 include_guard(GLOBAL)
 
+function(_opbuilder_module_suffix out target)
+  _opbuilder_load(python)
+  _opbuilder_get(limited TARGET ${target} PROPERTY _OPBUILDER_LIMITED_API)
+  if(limited)
+    set(python_module_suffix .abi3.so)
+  endif()
+  set(${out} "${python_module_suffix}" PARENT_SCOPE)
+endfunction()
+
 function(_opbuilder_make_module target name bare)
   _opbuilder_load(python headers)
   _opbuilder_python_include_dirs(dirs)
@@ -8,15 +17,23 @@ function(_opbuilder_make_module target name bare)
     _opbuilder_no_python_h_problem(problem)
     _opbuilder_refuse("${problem}")
   endif()
-  if(NOT headers_pybind11_warning STREQUAL "")
-    _opbuilder_note(WARNING "${headers_pybind11_warning}")
+  _opbuilder_get(stable TARGET ${target} PROPERTY _OPBUILDER_STABLE_ABI)
+  _opbuilder_get(limited TARGET ${target} PROPERTY _OPBUILDER_LIMITED_API)
+  if(stable OR limited)
+    # Torch's bindings fit one torch and one Python.
+    target_include_directories(${target} SYSTEM PRIVATE ${dirs})
+  else()
+    _opbuilder_link(${target} OpBuilder::TorchPython)
+    if(NOT headers_pybind11_warning STREQUAL "")
+      _opbuilder_note(WARNING "${headers_pybind11_warning}")
+    endif()
   endif()
 
   string(REGEX MATCH "[^.]+$" leaf "${name}")
-  set(suffix "${python_module_suffix}")
+  _opbuilder_module_suffix(suffix ${target})
   if(NOT bare)
-    # The second dot hides the binary from Python's own search.
-    string(PREPEND suffix .opbuilder)
+    # The dash and the extra dot keep Python and packaging tools from taking it for the module.
+    string(PREPEND suffix -native.opbuilder)
   endif()
   set_target_properties(
     ${target}
@@ -32,7 +49,6 @@ function(_opbuilder_make_module target name bare)
     ${target}
     PRIVATE TORCH_EXTENSION_NAME=${leaf} TORCH_API_INCLUDE_EXTENSION_H
   )
-  _opbuilder_link(${target} OpBuilder::TorchPython)
 
   if(NOT bare)
     _opbuilder_work_dir(work)
@@ -44,7 +60,7 @@ endfunction()
 
 # Writes the loader. It goes beside the binary only after a link, so its stamp is that binary's.
 function(_opbuilder_generate_loader target uses_cuda)
-  get_property(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
+  _opbuilder_get(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
   if("${loader}" STREQUAL "")
     return()
   endif()
@@ -53,9 +69,13 @@ function(_opbuilder_generate_loader target uses_cuda)
   if(NOT uses_cuda)
     set(torch_cuda "")
   endif()
+  _opbuilder_get(stable_abi TARGET ${target} PROPERTY _OPBUILDER_STABLE_ABI)
+  _opbuilder_get(limited_api TARGET ${target} PROPERTY _OPBUILDER_LIMITED_API)
+  _opbuilder_module_suffix(suffix ${target})
   _opbuilder_json_string(version_literal "${torch_version}")
   _opbuilder_json_string(cuda_literal "${torch_cuda}")
-  file(READ "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/loader.py.in" text)
+  _opbuilder_script(template loader.py.in)
+  file(READ "${template}" text)
   string(CONFIGURE "${text}" text @ONLY)
   file(GENERATE OUTPUT "${loader}" CONTENT "${text}")
 endfunction()
@@ -78,15 +98,16 @@ endfunction()
 
 function(_opbuilder_add_after_link target)
   _opbuilder_load(python)
-  get_property(module TARGET ${target} PROPERTY _OPBUILDER_MODULE)
-  get_property(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
+  _opbuilder_get(module TARGET ${target} PROPERTY _OPBUILDER_MODULE)
+  _opbuilder_get(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
   _opbuilder_setting(verify OPBUILDER_VERIFY ON)
 
-  set(arguments "")
+  _opbuilder_symbol_check_arguments(arguments ${target})
   if(loader)
     list(APPEND arguments "-DLOADER=${loader}")
   endif()
-  if(verify AND NOT CMAKE_CROSSCOMPILING)
+  # The JIT loader imports it next.
+  if(verify AND NOT CMAKE_CROSSCOMPILING AND NOT _OPBUILDER_JIT)
     list(
       APPEND arguments
       "-DPYTHON=${python_executable}"
@@ -94,11 +115,7 @@ function(_opbuilder_add_after_link target)
     )
   endif()
   if(NOT arguments STREQUAL "")
-    cmake_path(
-      SET script
-      NORMALIZE
-      "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/after_link.cmake"
-    )
+    _opbuilder_script(script after_link.cmake)
     add_custom_command(
       TARGET ${target}
       POST_BUILD
@@ -108,4 +125,46 @@ function(_opbuilder_add_after_link target)
       VERBATIM
     )
   endif()
+endfunction()
+
+function(_opbuilder_add_stubs target destination)
+  _opbuilder_load(python)
+  _opbuilder_run(tool 60 "${python_executable}" -B -c "import pybind11_stubgen")
+  if(NOT tool_status STREQUAL "0")
+    _opbuilder_pip_install(fix pybind11-stubgen)
+    _opbuilder_refuse(
+      "${target}: STUBS needs pybind11-stubgen, and ${python_executable} has none.
+Fix: ${fix}"
+    )
+  endif()
+  get_target_property(name ${target} OUTPUT_NAME)
+  _opbuilder_script(script opbuilder_stubs.py)
+  add_custom_command(
+    TARGET ${target}
+    POST_BUILD
+    COMMAND "${python_executable}" -B "${script}" "$<TARGET_FILE_DIR:${target}>" ${name}
+    VERBATIM
+  )
+  install(FILES "$<TARGET_FILE_DIR:${target}>/${name}.pyi" DESTINATION "${destination}")
+endfunction()
+
+function(_opbuilder_record_module target uses_cuda)
+  foreach(
+    name
+    IN
+    ITEMS _OPBUILDER_MODULE _OPBUILDER_DESTINATION PREFIX OUTPUT_NAME SUFFIX
+  )
+    _opbuilder_get(${name} TARGET ${target} PROPERTY ${name})
+  endforeach()
+  _opbuilder_json_object(
+    module
+    "name=${_OPBUILDER_MODULE}"
+    "target=${target}"
+    "binary=${_OPBUILDER_DESTINATION}/${PREFIX}${OUTPUT_NAME}${SUFFIX}"
+    "cuda:BOOL=${uses_cuda}"
+  )
+  _opbuilder_get(modules GLOBAL PROPERTY _opbuilder_modules)
+  _opbuilder_json_append(modules "${module}")
+  set_property(GLOBAL PROPERTY _opbuilder_modules "${modules}")
+  _opbuilder_record_section(modules "[${modules}]")
 endfunction()

@@ -107,7 +107,7 @@ endfunction()
 
 function(_opbuilder_raise_standard target language)
   _opbuilder_load(torch)
-  get_property(standard TARGET ${target} PROPERTY ${language}_STANDARD)
+  _opbuilder_get(standard TARGET ${target} PROPERTY ${language}_STANDARD)
   if(standard LESS torch_cxx_standard OR standard EQUAL 98)
     _opbuilder_note(
       STATUS
@@ -115,15 +115,29 @@ function(_opbuilder_raise_standard target language)
     )
     set_target_properties(${target} PROPERTIES ${language}_STANDARD ${torch_cxx_standard})
   endif()
+
+  # CMake does not see a -std among flags, and adds none of its own if the default would do.
+  _opbuilder_get(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
+  _opbuilder_target_variable(flags ${target} CMAKE_${language}_FLAGS)
+  if("${flags} ${options}" MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])")
+    if(CMAKE_MATCH_2 LESS torch_cxx_standard OR CMAKE_MATCH_2 EQUAL 98)
+      set(raised "raised C++${CMAKE_MATCH_2} to C++${torch_cxx_standard}")
+      _opbuilder_note(STATUS "${target}: ${raised}, which torch ${torch_version} needs")
+      set(flag -std=c++${torch_cxx_standard})
+      target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:${language}>:${flag}>")
+    endif()
+  endif()
 endfunction()
 
 function(_opbuilder_check_abi_flag target)
   _opbuilder_load(torch)
-  get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
-  get_property(definitions TARGET ${target} PROPERTY COMPILE_DEFINITIONS)
+  _opbuilder_get(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
+  _opbuilder_get(definitions TARGET ${target} PROPERTY COMPILE_DEFINITIONS)
   _opbuilder_target_variable(flags ${target} CMAKE_CXX_FLAGS)
+  get_target_property(directory ${target} BINARY_DIR)
+  get_directory_property(inherited DIRECTORY "${directory}" COMPILE_DEFINITIONS)
   math(EXPR other "1 - ${torch_cxx11_abi}")
-  if("${options} ${definitions} ${flags}" MATCHES "_GLIBCXX_USE_CXX11_ABI=${other}")
+  if("${options} ${definitions} ${inherited} ${flags}" MATCHES "_GLIBCXX_USE_CXX11_ABI=${other}")
     _opbuilder_refuse(
       "${target} is compiled with ${CMAKE_MATCH_0}, but torch ${torch_version} was built with ${torch_cxx11_abi}.
 Fix: remove that definition"

@@ -59,7 +59,7 @@ endfunction()
 function(_opbuilder_check_sources out target)
   get_target_property(source_dir ${target} SOURCE_DIR)
   get_target_property(binary_dir ${target} BINARY_DIR)
-  get_property(sources TARGET ${target} PROPERTY SOURCES)
+  _opbuilder_get(sources TARGET ${target} PROPERTY SOURCES)
   if("${sources}" STREQUAL "")
     _opbuilder_refuse(
       "${target} has only CUDA sources, and CUDA is off.
@@ -67,12 +67,13 @@ Fix: add a C++ source, or make the target only if(OpBuilder_CUDA_FOUND)"
     )
   endif()
 
+  _opbuilder_target_variable(fallback ${target} _OpBuilder_CUDA_FALLBACK)
   set(cuda_sources "")
   foreach(written IN LISTS sources)
     set(conditional FALSE)
     if(written MATCHES "\\$<|>$")
       # Only the generator knows whether it is used, but it may need architectures.
-      if(NOT written MATCHES "([^:,>]+\\.cu)>*$")
+      if(NOT written MATCHES "([^:,>]+\\.cu?)>*$")
         continue()
       endif()
       set(written "${CMAKE_MATCH_1}")
@@ -98,6 +99,11 @@ Fix: correct its name in SOURCES, where it is relative to ${source_dir}"
       list(APPEND cuda_sources "${path}")
     elseif(NOT enabled AND NOT conditional)
       _opbuilder_refuse_language(${target} ${language} "${written}")
+    elseif(NOT enabled AND NOT (language STREQUAL "CUDA" AND fallback))
+      _opbuilder_note(
+        WARNING
+        "${target}: ${language} is not enabled, so ${written} will be skipped even if its condition holds."
+      )
     endif()
   endforeach()
   set(${out} "${cuda_sources}" PARENT_SCOPE)
@@ -105,11 +111,15 @@ endfunction()
 
 function(_opbuilder_refuse_language target language source)
   get_target_property(directory ${target} SOURCE_DIR)
-  get_property(scope GLOBAL PROPERTY _opbuilder_cuda_scope)
+  _opbuilder_get(scope GLOBAL PROPERTY _opbuilder_cuda_scope)
+  _opbuilder_target_variable(fallback ${target} _OpBuilder_CUDA_FALLBACK)
   set(call "find_package(OpBuilder REQUIRED COMPONENTS CUDA)")
   if(NOT language STREQUAL "CUDA")
     set(cause "${language} is not enabled, so CMake would skip it")
     set(fix "add ${language} to the languages in project()")
+  elseif(fallback)
+    set(cause "the optional CUDA component is off")
+    set(fix "add it with opbuilder_target_sources(), or only if(OpBuilder_CUDA_FOUND)")
   elseif("${scope}" STREQUAL "")
     set(cause "the CUDA component was not asked for")
     set(fix "${call}")

@@ -89,7 +89,11 @@ function(_opbuilder_define_torch_targets)
       target_link_options(OpBuilder::Torch INTERFACE "$<HOST_LINK:${openmp}>")
     endif()
   endif()
-  target_link_libraries(OpBuilder::Torch INTERFACE ${torch_openmp})
+  _opbuilder_genex_literal(runtime "${torch_openmp}")
+  target_link_libraries(
+    OpBuilder::Torch
+    INTERFACE "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_NO_OPENMP>>>:${runtime}>"
+  )
 
   if(NOT APPLE)
     # --no-as-needed: libraries register operators and back ends without being called.
@@ -104,6 +108,8 @@ function(_opbuilder_define_torch_targets)
     )
   endif()
   _opbuilder_drop_compiler_rpath(CXX "${cxx_path}")
+  _opbuilder_restore_implicit_rpath()
+  set_property(TARGET OpBuilder::Torch PROPERTY INTERFACE_POSITION_INDEPENDENT_CODE ON)
 
   add_library(OpBuilder::TorchPython INTERFACE IMPORTED GLOBAL)
   _opbuilder_torch_libraries(libraries torch_python)
@@ -146,6 +152,25 @@ function(_opbuilder_drop_compiler_rpath language compiler)
       INTERFACE "$<HOST_LINK:$<$<LINK_LANGUAGE:${language}>:${flag}>>"
     )
   endif()
+endfunction()
+
+# CMake leaves a folder out of the RPATH when the compiler searches it, as conda's does torch's.
+# Our own targets name their folders outright. This serves the project's other ones.
+function(_opbuilder_restore_implicit_rpath)
+  _opbuilder_torch_libraries(library c10)
+  cmake_path(GET library PARENT_PATH folder)
+  foreach(implicit IN LISTS CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    file(REAL_PATH "${implicit}" implicit)
+    if(implicit STREQUAL folder)
+      _opbuilder_genex_literal(folder "${folder}")
+      set(plain "$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_TARGET>>>")
+      target_link_options(
+        OpBuilder::Torch
+        INTERFACE "$<HOST_LINK:$<${plain}:LINKER:-rpath,${folder}>>"
+      )
+      return()
+    endif()
+  endforeach()
 endfunction()
 
 # Needs the toolkit to be chosen. May be called again once there is a host compiler.

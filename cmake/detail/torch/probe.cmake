@@ -3,7 +3,7 @@ include_guard(GLOBAL)
 
 # Sets <out_report> to the probe's JSON ("" if it wrote none) and <out_output> to what it printed.
 function(_opbuilder_run_probe out_report out_output interpreter)
-  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../scripts/opbuilder_probe.py")
+  _opbuilder_script(script opbuilder_probe.py)
   file(MD5 "${script}" key)
   # The loader's cache differs between the nodes of a cluster that share one home.
   _opbuilder_stamp(stamp "${interpreter}" /etc/ld.so.cache)

@@ -1,0 +1,54 @@
+# Puts scripts/opbuilder_compile.py, which precompiles torch's headers, before a target's compiler.
+include_guard(GLOBAL)
+
+function(_opbuilder_use_precompiled_headers target)
+  _opbuilder_load(python cxx jobs)
+  # A wheel is built once, and so is most of what CI builds.
+  set(default ON)
+  if(SKBUILD AND NOT SKBUILD_STATE STREQUAL "editable")
+    set(default OFF)
+  endif()
+  _opbuilder_setting(wanted OPBUILDER_PRECOMPILE ${default})
+  _opbuilder_cache_root(root)
+  get_target_property(launcher ${target} CXX_COMPILER_LAUNCHER)
+  get_target_property(own ${target} PRECOMPILE_HEADERS)
+  _opbuilder_target_variable(compiler ${target} CMAKE_CXX_COMPILER)
+  # ccache and its like would stop caching.
+  if(NOT wanted OR root STREQUAL "" OR launcher OR own OR NOT compiler STREQUAL cxx_path OR WIN32)
+    return()
+  endif()
+
+  _opbuilder_work_dir(work)
+  _opbuilder_setting(limit OPBUILDER_CACHE_SIZE "")
+  string(TOUPPER "${limit}" upper)
+  if(NOT upper MATCHES "^$|^[0-9]+(\\.[0-9]+)? *[KMGT]?(I?B)?$")
+    _opbuilder_refuse(
+      "OPBUILDER_CACHE_SIZE=${limit} is not a size.\nFix: write one such as 500M or 10G"
+    )
+  endif()
+  string(COMPARE EQUAL "${cxx_id}" GNU gcc)
+  set(eager TRUE)
+  if(_OPBUILDER_BUILT_ONCE OR ("$ENV{CI}" AND NOT _OPBUILDER_JIT))
+    set(eager FALSE)
+  endif()
+  set(spare_memory FALSE)
+  if(jobs_spare_mib GREATER 3500)
+    set(spare_memory TRUE)
+  endif()
+  _opbuilder_json_object(
+    settings
+    "cache=${root}"
+    "limit=${limit}"
+    "views=${work}"
+    "gcc:BOOL=${gcc}"
+    "eager:BOOL=${eager}"
+    "spare_memory:BOOL=${spare_memory}"
+  )
+  file(WRITE "${work}/precompile.json" "${settings}")
+  _opbuilder_script(script opbuilder_compile.py)
+  set_property(
+    TARGET ${target}
+    PROPERTY
+      CXX_COMPILER_LAUNCHER "${python_executable}" -S -B "${script}" "${work}/precompile.json"
+  )
+endfunction()

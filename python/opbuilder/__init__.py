@@ -1,0 +1,32 @@
+"""Build and load PyTorch extensions in the environment you have."""
+
+import os
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+# A wheel holds the CMake package inside this one. A checkout holds it at its root.
+_ROOT = (
+    _HERE
+    if os.path.isdir(os.path.join(_HERE, "cmake"))
+    else os.path.dirname(os.path.dirname(_HERE))
+)
+# The cache's rules are shared with the compiler launcher, which lives among CMake's scripts.
+__path__.append(os.path.join(_ROOT, "cmake", "detail", "scripts"))
+
+from ._builder import Compatibility, OpBuilder  # noqa: E402
+from ._errors import BuildError  # noqa: E402
+from ._load import load, load_inline, load_project  # noqa: E402
+
+__all__ = [
+    "BuildError",
+    "Compatibility",
+    "OpBuilder",
+    "cmake_dir",
+    "load",
+    "load_inline",
+    "load_project",
+]
+
+
+def cmake_dir() -> str:
+    """The folder that holds OpBuilderConfig.cmake, for -DOpBuilder_DIR."""
+    return os.path.join(_ROOT, "cmake")

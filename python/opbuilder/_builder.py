@@ -1,0 +1,192 @@
+"""OpBuilder: an op that a library declares once, and ships prebuilt or builds on first use."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import inspect
+import json
+import os
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from . import _settings
+from ._errors import BuildError
+from ._jit import importing, manifest, store
+from ._jit.request import Extension, PathLike, as_list, check_name
+
+STAMP_FORMAT = 1
+
+
+class Compatibility(NamedTuple):
+    """True if the op can be built. Otherwise `reason` says why not, and how to fix it."""
+
+    compatible: bool
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.compatible
+
+
+def _torch_facts() -> dict[str, str]:
+    """What a binary is tied to."""
+    import torch
+
+    return {
+        "torch": str(torch.__version__).partition("+")[0],
+        "C++11 ABI": str(int(torch._C._GLIBCXX_USE_CXX11_ABI)),
+        "Python": importlib.machinery.EXTENSION_SUFFIXES[0],
+        "CUDA": (torch.version.cuda or "none").partition(".")[0],
+        "HIP": ".".join((getattr(torch.version, "hip", None) or "none").split(".")[:2]),
+    }
+
+
+class OpBuilder:
+    """Subclass this, and set the attributes below. Each may be a property or a method instead.
+
+    Relative paths start at the folder of the file that defines the subclass.
+    """
+
+    name: str = ""
+    sources: Sequence[PathLike] = ()
+    include_dirs: Sequence[PathLike] = ()
+    definitions: Sequence[str] = ()
+    cxx_flags: Sequence[str] = ()
+    cuda_flags: Sequence[str] = ()
+    link_flags: Sequence[str] = ()
+    with_cuda: bool = False
+    #: Libraries to link, by name.
+    libraries: Sequence[str] = ()
+    #: Functions that must exist, by the name of their library, which is then linked too.
+    required_functions: Mapping[str, Sequence[str]] | None = None
+    required_commands: Sequence[str] = ()
+    #: The GPUs that the kernels support, such as "8.0+", "8.6" or "9.0a". Empty means all.
+    cuda_architectures: Sequence[str] = ()
+    prebuilt_dir: PathLike = "prebuilt"
+
+    _loaded: ModuleType | None = None
+
+    def _get(self, attribute: str) -> Any:
+        value = getattr(self, attribute)
+        return value() if callable(value) else value
+
+    def _paths(self, attribute: str) -> list[str]:
+        owner = next(cls for cls in type(self).__mro__ if attribute in vars(cls))
+        try:
+            base = os.path.dirname(inspect.getfile(type(self) if owner is OpBuilder else owner))
+        except (TypeError, OSError):  # Defined at a prompt.
+            base = ""
+        return [os.path.abspath(os.path.join(base, path)) for path in as_list(self._get(attribute))]
+
+    def _request(self) -> Extension:
+        return Extension(
+            self._get("name"),
+            sources=self._paths("sources"),
+            include_dirs=self._paths("include_dirs"),
+            definitions=as_list(self._get("definitions")),
+            cxx_flags=as_list(self._get("cxx_flags")),
+            cuda_flags=as_list(self._get("cuda_flags")),
+            link_flags=as_list(self._get("link_flags"))
+            + [f"-l{name}" for name in as_list(self._get("libraries"))],
+            with_cuda=self._get("with_cuda"),
+            functions=self._get("required_functions"),
+            commands=as_list(self._get("required_commands")),
+            architectures=as_list(self._get("cuda_architectures")),
+        )
+
+    def _source_digests(self) -> dict[str, str]:
+        """Of the sources that are here: a wheel may ship without them."""
+        paths = [path for path in self._paths("sources") if os.path.isfile(path)]
+        return {os.path.basename(path): manifest.content(path) for path in paths}
+
+    def is_compatible(self) -> Compatibility:
+        """Whether the op can be built here. It configures, but compiles none of the sources."""
+        import tempfile
+
+        from ._jit.tools import Progress
+        from ._jit.tree import Tree
+
+        try:
+            request = self._request()
+            with tempfile.TemporaryDirectory() as folder, Progress(request.name, False) as progress:
+                Tree(request, Path(folder), progress).configure(choose_again=True)
+        except (BuildError, FileNotFoundError) as error:
+            return Compatibility(False, str(error))
+        return Compatibility(True)
+
+    def build(self, dest: PathLike | None = None, verbose: bool = False) -> Path:
+        """Builds the op into `dest` (default: `prebuilt_dir`), and returns its importable file."""
+        import shutil
+
+        request = self._request()
+        request.ahead_of_time = True
+        folder = Path(dest if dest is not None else self._paths("prebuilt_dir")[0])
+        folder.mkdir(parents=True, exist_ok=True)
+        loader, stamp = folder / f"{request.name}.py", folder / f"{request.name}.opbuilder.json"
+        if loader.exists() and not loader.read_bytes().startswith(b"# Generated by OpBuilder"):
+            raise BuildError(f"{loader} is not ours, and would be overwritten.")
+
+        build = store.get(request, None, verbose, jit=True)
+        (module,) = build.facts["modules"]
+        facts = _torch_facts()
+        if not module["cuda"]:
+            del facts["CUDA"], facts["HIP"]
+        binary = os.path.basename(module["binary"])
+        record = {"format": STAMP_FORMAT, "binary": binary, "needs": facts}
+        text = json.dumps({**record, "sources": self._source_digests()}, indent=2)
+
+        # The stamp goes first and comes back last, so that half a copy is never taken for whole.
+        stamp.unlink(missing_ok=True)
+        draft = folder / f".{request.name}.{os.getpid()}.draft"
+        try:
+            for name in (binary, loader.name):
+                shutil.copy(build.folder / name, draft)
+                draft.replace(folder / name)
+            draft.write_text(text + "\n")
+            draft.replace(stamp)
+        finally:
+            draft.unlink(missing_ok=True)
+        return loader
+
+    def _load_prebuilt(self, folder: Path, name: str) -> ModuleType:
+        """Raises ImportError, with the reason, for one that does not fit."""
+        try:
+            stamp = json.loads((folder / f"{name}.opbuilder.json").read_text())
+            needs, built_from, binary = stamp["needs"], stamp["sources"], stamp["binary"]
+        except (ValueError, KeyError, TypeError):
+            raise ImportError("its stamp is damaged") from None
+        have = _torch_facts()
+        for what, needed in needs.items():
+            if have.get(what) != needed:
+                raise ImportError(f"it needs {what} {needed}, and this is {have.get(what)}")
+        for source, digest in self._source_digests().items():
+            if built_from.get(source) != digest:
+                raise ImportError(f"{source} has changed since it was built")
+        return importing.import_once(str(folder / binary), name)
+
+    def load(self, verbose: bool = False, jit: bool | None = None) -> Any:
+        """The prebuilt module if it fits, else one built now. `jit` overrides OPBUILDER_JIT."""
+        if self._loaded is not None:
+            return self._loaded
+        name, folder = self._get("name"), Path(self._paths("prebuilt_dir")[0])
+        check_name(name)
+        why = f"{folder} holds no prebuilt {name}"
+        if (folder / f"{name}.opbuilder.json").exists():
+            try:
+                self._loaded = self._load_prebuilt(folder, name)
+                return self._loaded
+            except ImportError as error:
+                why = f"the prebuilt {name} in {folder} cannot be used: {error}"
+                warnings.warn(why, stacklevel=2)
+        if not (_settings.switch("OPBUILDER_JIT", True) if jit is None else jit):
+            op = f"{type(self).__module__}:{type(self).__qualname__}"
+            raise BuildError(
+                f"{why}, and JIT builds are switched off.\n"
+                f"Fix: {sys.executable} -m opbuilder build {op}"
+            )
+        build = store.get(self._request(), None, verbose, jit=True)
+        self._loaded = importing.load(build, name, "module")
+        return self._loaded

@@ -1,0 +1,1 @@
+"""The JIT loader: request -> store (a hit, or a build through CMake) -> importing."""

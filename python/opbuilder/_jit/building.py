@@ -1,0 +1,196 @@
+"""Builds one cache entry, so that no failure, kill or race can leave a wrong result behind."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import math
+import mmap
+import os
+import re
+import shutil
+import tempfile
+import time
+import uuid
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .._errors import BuildError
+from .._shared import cache
+from . import manifest
+from .manifest import Build, read_json, write_json
+from .request import Project, Request, digest
+from .tools import Progress
+from .tree import CompileError, Tree
+
+KEPT_BUILDS = 16
+CHOICE_VARIABLES = ("PATH", "CXX", "CUDA_HOME", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST")
+
+
+def check_writable(entry: Path) -> None:
+    if re.search(r"[;$\"\\,]", str(entry)):
+        raise OSError('CMake and nvcc cannot build in a folder with ; $ " \\ or , in its path')
+    with tempfile.TemporaryFile(dir=cache.make_folder(entry.parent)):
+        pass
+
+
+@functools.cache
+def temporary_root(unwritable: Path) -> Path:
+    warnings.warn(f"{unwritable} is read-only, so this build will not be kept", stacklevel=2)
+    root, owner = tempfile.mkdtemp(prefix="opbuilder-"), os.getpid()
+    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(root, ignore_errors=True))
+    return Path(root)
+
+
+def copy_compile_commands(source: Path, destination: Path) -> None:
+    with contextlib.suppress(OSError):
+        shutil.copyfile(source / "compile_commands.json", destination / "compile_commands.json")
+
+
+def build_once(
+    request: Request, entry: Path, verbose: bool, find: Callable[[], Build | None]
+) -> Build:
+    """Of several processes, one builds. The others get its result, or its error."""
+    earlier_failure = read_json(entry / "failure")
+    # Ranks differ in variables that cannot cause a failure, but these can.
+    attempt = digest(request.variant, [os.environ.get(name) for name in CHOICE_VARIABLES])
+    with Progress(request.label, verbose) as progress:
+        progress.step = "waiting for another process that is building it"
+        try:
+            with cache.locked(entry, wait=True):
+                if build := find():
+                    return build
+                failure = read_json(entry / "failure")
+                if failure and failure != earlier_failure and failure["attempt"] == attempt:
+                    raise BuildError(failure["message"])
+                try:
+                    return _build(request, cache.make_folder(entry), progress)
+                except BuildError as error:
+                    with contextlib.suppress(OSError):
+                        facts = {"id": uuid.uuid4().hex, "attempt": attempt, "message": str(error)}
+                        write_json(entry / "failure", facts)
+                    raise BuildError(str(error)) from None
+        except OSError as error:
+            raise BuildError(f"{request.label} could not be built in {entry}: {error}") from error
+
+
+def _build(request: Request, entry: Path, progress: Progress) -> Build:
+    # The state exists only while its tree is whole. A killed build's compilers may still be
+    # writing to theirs, so a new tree gets a new name.
+    state = read_json(entry / "state")
+    (entry / "state").unlink(missing_ok=True)
+    if state:
+        try:
+            return _build_in(Tree(request, entry / state["tree"], progress), entry, state)
+        except CompileError:
+            raise
+        except (BuildError, OSError, ValueError):
+            pass  # The tree may be damaged.
+    for old in entry.glob("tree-*"):
+        shutil.rmtree(old, ignore_errors=True)
+    tree = Tree(request, cache.make_folder(entry / f"tree-{uuid.uuid4().hex[:8]}"), progress)
+    state = {"tree": tree.folder.name, "depends": None, "inputs": {}, "outputs": {}}
+    try:
+        return _build_in(tree, entry, state)
+    except BaseException:
+        if not (entry / "state").exists():
+            # On a full disk, this makes room for the next try.
+            shutil.rmtree(tree.folder, ignore_errors=True)
+        raise
+
+
+def _build_in(tree: Tree, entry: Path, state: dict[str, Any]) -> Build:
+    # A tree keeps its choices, which is right only while the environment stays the same.
+    tree.configure(not (state["depends"] and manifest.environment_is_unchanged(state["depends"])))
+    copy_compile_commands(tree.binary, entry)
+    record = tree.record
+    # The record shows variables as CMake got them. A later process compares its own.
+    variables = {name: os.environ.get(name, "") for name in record["depends"]["variables"]}
+    state["depends"] = {**record["depends"], "variables": variables}
+
+    _forget_what_ninja_would_miss(tree, state)
+    (tree.folder / "started").write_text("")
+    started = (tree.folder / "started").stat().st_ctime_ns
+    try:
+        tree.build()
+    except CompileError:
+        state["inputs"] |= {path: manifest.state(path) for path in tree.inputs()}
+        state["outputs"] = _outputs(tree)
+        write_json(entry / "state", state)
+        raise
+
+    paths = tree.inputs()
+    inputs = {path: manifest.state(path) for path in paths}
+    edited_meanwhile = any(old[2] > started for old in inputs.values())
+    if isinstance(tree.request, Project):
+        folders = {os.path.dirname(p) for p in paths if p.startswith(tree.request.directory)}
+        inputs |= {path: manifest.state(path) for path in folders}
+    build = _publish(tree, entry, {"inputs": inputs, "depends": state["depends"]})
+    if not edited_meanwhile:
+        write_json(cache.make_folder(entry / "manifests") / f"{time.time_ns():020d}", build.facts)
+        write_json(entry / "state", {**state, "inputs": inputs, "outputs": _outputs(tree)})
+    _drop_old_builds(entry, build)
+    cache.touch(entry)
+    return build
+
+
+def _outputs(tree: Tree) -> dict[str, manifest.State]:
+    files = [path for suffix in ("o", "a", "so") for path in tree.binary.rglob(f"*.{suffix}")]
+    return {str(path): manifest.state(str(path), limit=0) for path in files}
+
+
+def _forget_what_ninja_would_miss(tree: Tree, state: dict[str, Any]) -> None:
+    """Ninja sees only newer inputs: not one replaced by an older file, nor a damaged output."""
+    for path, old in state["outputs"].items():
+        if not manifest.is_unchanged(path, old):
+            Path(path).unlink(missing_ok=True)
+    newest_output = max((old[0] for old in state["outputs"].values()), default=0)
+    for path, old in state["inputs"].items():
+        changed = os.path.isfile(path) and not manifest.is_unchanged(path, old)
+        if changed and os.stat(path).st_mtime_ns <= newest_output:
+            tree.clean()
+            return
+
+
+def _operator_namespaces(path: Path) -> set[str]:
+    """Those that a binary defines with TORCH_LIBRARY, which a process can do only once."""
+    if ".so" not in path.suffixes or not path.stat().st_size:
+        return set()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return {name.decode() for name in re.findall(rb"TORCH_LIBRARY_static_init_(\w+)", data)}
+
+
+def _publish(tree: Tree, entry: Path, facts: dict[str, Any]) -> Build:
+    stage = tree.folder / "stage"
+    shutil.rmtree(stage, ignore_errors=True)
+    tree.install(cache.make_folder(stage))
+    names = sorted(str(path.relative_to(stage)) for path in stage.rglob("*") if path.is_file())
+    files = {name: manifest.state(str(stage / name), math.inf) for name in names}
+    facts |= {
+        "format": manifest.FORMAT,
+        "variant": tree.request.variant,
+        "folder": digest([(name, old[3]) for name, old in files.items()]),
+        "files": files,
+        "modules": tree.record["modules"] or [],
+        "namespaces": sorted({n for name in names for n in _operator_namespaces(stage / name)}),
+    }
+    build = Build(entry, facts)
+    if not (build.folder.is_dir() and build.is_intact()):
+        shutil.rmtree(build.folder, ignore_errors=True)
+        cache.make_folder(build.folder.parent)
+        stage.rename(build.folder)
+    shutil.rmtree(stage, ignore_errors=True)
+    facts["files"] = {name: manifest.state(str(build.folder / name), math.inf) for name in names}
+    return build
+
+
+def _drop_old_builds(entry: Path, current: Build) -> None:
+    paths = manifest.manifests(entry)
+    for path in paths[KEPT_BUILDS:]:
+        path.unlink()
+    kept = [current, *(manifest.read(entry, path) for path in paths[:KEPT_BUILDS])]
+    for folder in set((entry / "builds").iterdir()) - {build.folder for build in kept if build}:
+        shutil.rmtree(folder, ignore_errors=True)

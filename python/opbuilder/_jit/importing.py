@@ -1,0 +1,107 @@
+"""Brings a finished build into this process."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.machinery
+import importlib.util
+import os
+import re
+import sys
+import threading
+from types import ModuleType
+from typing import Any
+
+from .._errors import BuildError
+from .manifest import Build
+
+_lock = threading.RLock()
+_modules: dict[str, ModuleType] = {}
+_paths: dict[str, str] = {}
+_loads_by_name: dict[str, int] = {}
+# What a process can hold only one of, and the content that it has.
+_held: dict[str, str] = {}
+
+
+def _claim(build: Build) -> None:
+    """Refuses where torch would abort the process, or the old code would silently stay in use."""
+    binaries = {os.path.basename(module["binary"]) for module in build.facts["modules"]}
+    claims = {f"TORCH_LIBRARY({name})": build.facts["folder"] for name in build.facts["namespaces"]}
+    for name, state in build.facts["files"].items():
+        name = os.path.basename(name)
+        if re.fullmatch(r"lib.*\.so[.\d]*", name) and name not in binaries:
+            claims[name] = state[3]
+    for what, content in claims.items():
+        if _held.get(what, content) != content:
+            raise BuildError(
+                f"The build is ready, but this process has loaded another {what}, and cannot "
+                "replace it.\nFix: restart Python"
+            )
+    _held.update(claims)
+
+
+def _choose(build: Build, name: str) -> dict[str, Any]:
+    modules: list[dict[str, Any]] = build.facts["modules"]
+    matches = [module for module in modules if name in ("", module["name"], module["target"])]
+    if len(matches) != 1:
+        names = ", ".join(module["name"] for module in modules) or "none"
+        raise ValueError(f"name must be that of one of the project's extensions: {names}")
+    return matches[0]
+
+
+def _import(path: str, name: str) -> ModuleType:
+    """The module in the file, or an empty one if the file only registers operators."""
+    import torch
+
+    leaf = name.rpartition(".")[2]
+    try:
+        library = ctypes.CDLL(path, mode=sys.getdlopenflags())
+    except OSError as error:
+        raise ImportError(str(error), name=name, path=path) from None
+    if not hasattr(library, f"PyInit_{leaf}"):
+        with open(path, "rb") as file:
+            if other := re.search(rb"\0PyInit_(\w+)\0", file.read()):
+                raise ImportError(
+                    f"the sources define the module {other[1].decode()}, but it is named {leaf}.\n"
+                    "Fix: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)"
+                )
+        torch.ops.load_library(path)
+        module = ModuleType(name)
+        module.__file__ = path
+        return module
+
+    # pybind11 hands back the first module of a name, so an edited one needs a new name.
+    count = _loads_by_name[name] = _loads_by_name.get(name, -1) + 1
+    if count:
+        name = f"{name}_v{count}.{leaf}"
+    loader = importlib.machinery.ExtensionFileLoader(name, path)
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec
+    module = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def import_once(path: str, name: str) -> ModuleType:
+    with _lock:
+        if path not in _modules:
+            _modules[path] = _import(path, name)
+        return _modules[path]
+
+
+def load(build: Build, name: str, kind: str) -> Any:
+    """`kind` is "module", "library" or "program". The last two give a path."""
+    import torch
+
+    if kind == "program":
+        return str(build.folder / name)
+    chosen = _choose(build, name)
+    path = os.path.normpath(f"{build.folder}/{chosen['binary']}")
+    with _lock:
+        _claim(build)
+        # Two entries may hold the same build, which must not register its operators twice.
+        path = _paths.setdefault(f"{build.facts['folder']}/{chosen['binary']}", path)
+        if kind == "library":
+            torch.ops.load_library(path)
+            return path
+        return import_once(path, chosen["name"])

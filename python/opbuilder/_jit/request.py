@@ -1,0 +1,140 @@
+"""What is to be built, checked at once, and the key that it is cached under."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+PathLike = str | os.PathLike[str]
+
+# The tools read these themselves, so neither CMake's record nor a command line shows a change.
+TOOL_VARIABLES = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "LD_RUN_PATH",
+    "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS",
+    "CMAKE_PREFIX_PATH",
+    "CMAKE_TOOLCHAIN_FILE",
+]
+PROJECT_VARIABLES = ["CC", "CFLAGS", "CXXFLAGS", "CUDAFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE"]
+
+
+def as_list(value: PathLike | Iterable[PathLike] | None) -> list[str]:
+    if isinstance(value, (str, os.PathLike)):
+        value = [value]
+    return [os.fspath(item) for item in value or ()]
+
+
+def check_name(name: object) -> None:
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+        raise ValueError(f"a module's name must be an ASCII identifier, and {name!r} is not")
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+
+def gpu_models() -> object:
+    """Tells the nodes of a cluster apart by their GPUs, without touching the driver."""
+    folder = "/sys/bus/pci/drivers/nvidia"
+    try:
+        models = set()
+        for device in (name for name in os.listdir(folder) if ":" in name):
+            with open(os.path.join(folder, device, "device")) as file:
+                models.add(file.read())
+        return sorted(models)
+    except OSError:
+        has_gpu = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
+        return os.uname().nodename if has_gpu else None
+
+
+def cpu_features() -> str:
+    try:
+        with open("/proc/cpuinfo") as file:
+            return next(line for line in file if line.startswith(("flags", "Features")))
+    except (OSError, StopIteration):
+        return os.uname().nodename
+
+
+class Request:
+    """Requests with one `key` share a build tree, and differ only in their files and `variant`."""
+
+    name: str
+    label: str
+    variant = ""
+    # Nobody is about to edit it, so a precompiled header would be wasted.
+    ahead_of_time = False
+
+    def facts(self) -> list[object]:
+        raise NotImplementedError
+
+    def key(self) -> str:
+        import torch
+
+        facts = self.facts()
+        native = cpu_features() if "=native" in ascii(facts) else ""
+        variables = [os.environ.get(name) for name in TOOL_VARIABLES]
+        identity = [sys.executable, sys.version, torch.__file__, str(torch.__version__), __file__]
+        return f"{self.label[:60]}-{digest(facts, native, variables, identity)}"
+
+
+class Extension(Request):
+    def __init__(
+        self,
+        name: str,
+        *,
+        sources: Sequence[str] = (),
+        texts: Mapping[str, str] | None = None,
+        include_dirs: Sequence[str] = (),
+        definitions: Sequence[str] = (),
+        cxx_flags: Sequence[str] = (),
+        cuda_flags: Sequence[str] = (),
+        link_flags: Sequence[str] = (),
+        with_cuda: bool = False,
+        program: bool = False,
+        functions: Mapping[str, Sequence[str]] | None = None,
+        commands: Sequence[str] = (),
+        architectures: Sequence[str] = (),
+    ) -> None:
+        check_name(name)
+        self.name = self.label = name
+        self.sources = list(dict.fromkeys(os.path.abspath(path) for path in sources))
+        self.texts = dict(texts or {})
+        if not self.sources and not self.texts:
+            raise ValueError(f"{name} has no sources")
+        for path in self.sources:
+            if not os.path.isfile(path):
+                raise FileNotFoundError(f"{name}: the source file {path} does not exist")
+        self.variant = digest(self.texts)
+        self.include_dirs = [os.path.abspath(path) for path in include_dirs]
+        self.definitions = list(definitions)
+        self.cxx_flags, self.cuda_flags = list(cxx_flags), list(cuda_flags)
+        self.link_flags = [os.path.abspath(f) if os.path.isfile(f) else f for f in link_flags]
+        self.has_kernels = any(n.endswith((".cu", ".cuh")) for n in [*self.sources, *self.texts])
+        self.with_cuda, self.program = with_cuda, program
+        self.functions = {library: as_list(names) for library, names in (functions or {}).items()}
+        for function in (name for names in self.functions.values() for name in names):
+            check_name(function)
+        self.commands, self.architectures = list(commands), list(architectures)
+
+    def facts(self) -> list[object]:
+        fixed = {**vars(self), "texts": list(self.texts), "variant": "", "ahead_of_time": False}
+        return [fixed, gpu_models() if self.has_kernels else None]
+
+
+class Project(Request):
+    def __init__(self, directory: str, options: Sequence[str], name: str) -> None:
+        if not os.path.isfile(os.path.join(directory, "CMakeLists.txt")):
+            raise FileNotFoundError(f"{directory} holds no CMakeLists.txt")
+        self.directory, self.options, self.name = directory, list(options), name
+        self.label = re.sub(r"\W", "_", os.path.basename(directory), flags=re.ASCII)
+
+    def facts(self) -> list[object]:
+        variables = [os.environ.get(name) for name in PROJECT_VARIABLES]
+        return [self.directory, self.options, variables, gpu_models()]

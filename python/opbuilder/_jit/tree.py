@@ -1,0 +1,166 @@
+"""One CMake build tree: configure, build, install, and list what the build read."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import site
+import sys
+from pathlib import Path
+from typing import Any
+
+from .. import _ROOT, _settings
+from .._errors import BuildError
+from .._shared import includes
+from . import tools
+from .generate import generate
+from .request import Extension, Project, Request
+
+
+class CompileError(BuildError):
+    """The user's code is at fault, and the tree is still good."""
+
+
+class Tree:
+    def __init__(self, request: Request, folder: Path, progress: tools.Progress) -> None:
+        self.request, self.folder, self.progress = request, folder, progress
+        self.binary = folder / "build"
+        self.env = self._environment()
+        self.options = [
+            f"-DCMAKE_MAKE_PROGRAM={tools.find('ninja')}",
+            f"-DPython3_EXECUTABLE={sys.executable}",
+            f"-DOpBuilder_DIR={Path(_ROOT, 'cmake')}",
+            "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+            "-D_OPBUILDER_JIT=ON",
+        ]
+        self.options.append(f"-D_OPBUILDER_BUILT_ONCE={request.ahead_of_time}")
+        if isinstance(request, Project):
+            self.source = Path(request.directory)
+            if "CMAKE_TOOLCHAIN_FILE" not in self.env:
+                self.options.append(f"-DCMAKE_TOOLCHAIN_FILE={_ROOT}/toolchains/conda.cmake")
+            self.options += request.options
+        else:
+            self.source = folder / "source"
+            # Torch's JIT reads neither CXXFLAGS nor its like.
+            names = "CXX", "CUDA", "MODULE_LINKER", "EXE_LINKER"
+            self.options += [f"-DCMAKE_{name}_FLAGS=" for name in names]
+            self.options.append("-DCMAKE_BUILD_TYPE=")
+
+    @staticmethod
+    def _environment() -> dict[str, str]:
+        import torch
+
+        env = {**os.environ, "NINJA_STATUS": "[%f/%t] "}
+        if "OPBUILDER_CACHE_DIR" in env:
+            env["OPBUILDER_CACHE_DIR"] = str(_settings.cache_root())
+        # CMake must see this very torch, even one that only sys.path leads to.
+        packages = str(Path(torch.__file__).parents[1])
+        known = [*site.getsitepackages(), *env.get("PYTHONPATH", "").split(os.pathsep)]
+        if packages not in known and packages != site.getusersitepackages():
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [packages, env.get("PYTHONPATH")]))
+        return env
+
+    @property
+    def record(self) -> dict[str, Any]:
+        record: dict[str, Any] = json.loads(
+            (self.binary / "opbuilder-environment.json").read_bytes()
+        )
+        return record
+
+    def configure(self, choose_again: bool) -> None:
+        self.progress.step = "configuring"
+        if isinstance(self.request, Extension):
+            generate(self.request, self.source)
+        (self.binary / "opbuilder-environment.json").unlink(missing_ok=True)
+        if choose_again:
+            # Unlike --fresh, this keeps the objects, in case the choices come out the same.
+            (self.binary / "CMakeCache.txt").unlink(missing_ok=True)
+        command = [tools.find("cmake"), "-S", self.source, "-B", self.binary, "-G", "Ninja"]
+        ok, output = tools.run([*command, *self.options], self.env, self.progress)
+        try:
+            problem = self.record["problem"]
+        except (OSError, ValueError):
+            if ok:
+                raise BuildError(f"{self.source} does not call find_package(OpBuilder).") from None
+            problem = None
+        if problem and not ok:
+            raise BuildError(f"{problem['message']}\nFix: {problem['fix']}")
+        if not ok:
+            raise BuildError(f"CMake could not configure {self.request.label}:\n{output}")
+        if not self.progress.verbose:
+            for text in re.findall(
+                r"^CMake Warning.*\n(   OpBuilder: .*\n(?:   .*\n)*)", output, re.M
+            ):
+                sys.stderr.write(re.sub(r"(?m)^   ", "", text))
+
+    def _ninja(self, *arguments: str) -> list[str | Path]:
+        return [tools.find("ninja"), "-C", self.binary, *arguments]
+
+    def clean(self) -> None:
+        tools.run(self._ninja("-t", "clean"), self.env)
+
+    def build(self) -> None:
+        self.progress.step = "building"
+        jobs = (self.record["jobs"] or {}).get("compilers", 1)
+        command = self._ninja("-d", "keepdepfile", f"-j{jobs}", *["-v"] * self.progress.verbose)
+        ok, output = tools.run(command, self.env, self.progress)
+        if ok:
+            if _settings.switch("OPBUILDER_PTXAS_VERBOSE", False) and not self.progress.verbose:
+                sys.stderr.writelines(re.findall(r"(?m)^(?:ptxas |    \d+ bytes).*\n", output))
+            return
+        in_user_code = re.search(r"(?m)^FAILED: .*\.o\b", output) and re.search(
+            r"(?m)\d[):]+ (fatal |catastrophic )?error", output
+        )
+        if not self.progress.verbose:
+            # The command line is long, and comes before the message that matters.
+            output = re.sub(r"(?m)^(FAILED: .*\n).*\n", r"\1", output)
+            output = re.sub(r"(?m)^(\[\d+/\d+\] |ninja: Entering).*\n", "", output)
+        kind = CompileError if in_user_code and "No space left" not in output else BuildError
+        raise kind(f"Error building extension '{self.request.label}':\n{output}")
+
+    def install(self, folder: Path) -> None:
+        # DESTDIR also catches a project's rules with absolute destinations.
+        command = [tools.find("cmake"), "--install", self.binary, "--prefix", "/."]
+        ok, output = tools.run(command, {**self.env, "DESTDIR": str(folder)})
+        if not ok:
+            raise BuildError(f"CMake could not install {self.request.label}:\n{output}")
+
+    def inputs(self) -> list[str]:
+        """The files outside this tree that the build read, less those that the record covers."""
+        _, graph = tools.run(self._ninja("-t", "graph", "all", "build.ninja"), self.env)
+        nodes = re.findall(r'(?m)^"\w+" \[label="(.*)"\]$', graph)
+        names = set(nodes)
+        for node in nodes:
+            if node.endswith(".o") and (depfile := self.binary / f"{node}.d").exists():
+                names.update(includes.read_depfile(depfile))
+
+        record = self.record
+        covered = [self.folder, Path(record["torch"]["root"]), _settings.cache_root() / "headers"]
+        covered += [path for path in self.binary.glob("_opbuilder/torch-*/*")]
+        prefixes = tuple(os.path.realpath(path) + os.sep for path in covered)
+        # The compiler's, Python's and CMake's own files change only with those programs.
+        bundled = re.compile(r"/include/(c\+\+/\d|python3)|/lib/(gcc|clang)/|/share/cmake-\d")
+        resolve = _Resolver()
+        found = set()
+        for name in names:
+            # The name itself is kept where it can be, since a link may be pointed elsewhere.
+            path = os.path.join(self.binary, name)
+            real = resolve(path)
+            if not real.startswith(prefixes) and not bundled.search(real) and os.path.isfile(real):
+                found.add(real if path.startswith(str(self.folder)) else path)
+        return sorted(found)
+
+
+class _Resolver:
+    """os.path.realpath for thousands of files in a few folders."""
+
+    def __init__(self) -> None:
+        self.folders: dict[str, str] = {}
+
+    def __call__(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        if folder not in self.folders:
+            self.folders[folder] = os.path.realpath(folder)
+        path = os.path.join(self.folders[folder], name)
+        return os.path.realpath(path) if os.path.islink(path) else path

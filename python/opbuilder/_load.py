@@ -1,0 +1,147 @@
+"""load, load_inline and load_project."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ._errors import BuildError
+from ._jit import importing, store
+from ._jit.request import Extension, PathLike, Project, Request, as_list, check_name
+
+
+def _load(request: Request, folder: PathLike | None, verbose: bool, kind: str = "module") -> Any:
+    build = store.get(request, folder, verbose)
+    try:
+        return importing.load(build, request.name, kind)
+    except (ImportError, OSError):
+        if build.is_intact():
+            raise
+    # Another process pruned it in between.
+    return importing.load(store.get(request, folder, verbose), request.name, kind)
+
+
+def _refuse_sycl(*given: object) -> None:
+    if any(given):
+        raise BuildError("OpBuilder cannot build SYCL code.")
+
+
+def load(
+    name: str,
+    sources: PathLike | Sequence[PathLike],
+    extra_cflags: Sequence[str] | None = None,
+    extra_cuda_cflags: Sequence[str] | None = None,
+    extra_sycl_cflags: Sequence[str] | None = None,
+    extra_ldflags: Sequence[str] | None = None,
+    extra_include_paths: Sequence[PathLike] | None = None,
+    build_directory: PathLike | None = None,
+    verbose: bool = False,
+    with_cuda: bool | None = None,
+    with_sycl: bool | None = None,
+    is_python_module: bool = True,
+    is_standalone: bool = False,
+    keep_intermediates: bool = True,
+) -> Any:
+    """Builds an extension unless the cache has it, and loads it, as torch's namesake does.
+
+    Returns the module. With `is_python_module=False` it registers the operators and returns the
+    library's path, and with `is_standalone=True` it returns the path of a program.
+    """
+    _refuse_sycl(with_sycl)
+    if is_python_module and is_standalone:
+        raise ValueError("is_standalone=True needs is_python_module=False")
+    request = Extension(
+        name,
+        sources=as_list(sources),
+        include_dirs=as_list(extra_include_paths),
+        cxx_flags=as_list(extra_cflags),
+        cuda_flags=as_list(extra_cuda_cflags),
+        link_flags=as_list(extra_ldflags),
+        with_cuda=bool(with_cuda),
+        program=is_standalone,
+    )
+    kind = "program" if is_standalone else "module" if is_python_module else "library"
+    return _load(request, build_directory, verbose, kind)
+
+
+def _bindings(functions: object, error_handling: bool, gil_not_used: bool) -> list[str]:
+    if isinstance(functions, str):
+        functions = [functions]
+    if isinstance(functions, (list, tuple)):
+        functions = {name: name for name in functions}
+    if not isinstance(functions, Mapping):
+        raise ValueError(f"functions must be a list or a dict, not {type(functions).__name__}")
+    option = ", pybind11::mod_gil_not_used()" if gil_not_used else ""
+    lines = [f"PYBIND11_MODULE(TORCH_EXTENSION_NAME, m{option}) {{"]
+    for name, doc in functions.items():
+        bound = f"torch::wrap_pybind_function({name})" if error_handling else name
+        lines.append(f'  m.def("{name}", {bound}, {json.dumps(doc, ensure_ascii=False)});')
+    return [*lines, "}"]
+
+
+def load_inline(
+    name: str,
+    cpp_sources: str | Sequence[str],
+    cuda_sources: str | Sequence[str] | None = None,
+    sycl_sources: str | Sequence[str] | None = None,
+    functions: str | Sequence[str] | Mapping[str, str] | None = None,
+    extra_cflags: Sequence[str] | None = None,
+    extra_cuda_cflags: Sequence[str] | None = None,
+    extra_sycl_cflags: Sequence[str] | None = None,
+    extra_ldflags: Sequence[str] | None = None,
+    extra_include_paths: Sequence[PathLike] | None = None,
+    build_directory: PathLike | None = None,
+    verbose: bool = False,
+    with_cuda: bool | None = None,
+    with_sycl: bool | None = None,
+    is_python_module: bool = True,
+    with_pytorch_error_handling: bool = True,
+    keep_intermediates: bool = True,
+    use_pch: bool = False,
+    no_implicit_headers: bool = False,
+    gil_not_used: bool = False,
+) -> Any:
+    """Like `load`, for sources given as text. `functions` names those to bind."""
+    _refuse_sycl(with_sycl, sycl_sources)
+    cpp, cuda = as_list(cpp_sources), as_list(cuda_sources or None)
+    if not no_implicit_headers:
+        cpp.insert(0, "#include <torch/extension.h>")
+        if cuda:
+            cuda[:0] = [f"#include <{h}>" for h in ("torch/types.h", "cuda.h", "cuda_runtime.h")]
+    if functions is not None:
+        cpp += _bindings(functions, with_pytorch_error_handling, gil_not_used)
+    texts = {"main.cpp": "\n".join(cpp)}
+    if cuda:
+        texts["cuda.cu"] = "\n".join(cuda)
+    # Torch writes the sources there, so they can include their neighbours.
+    neighbours = [build_directory] if build_directory else []
+    request = Extension(
+        name,
+        texts=texts,
+        include_dirs=as_list(extra_include_paths) + as_list(neighbours),
+        cxx_flags=as_list(extra_cflags),
+        cuda_flags=as_list(extra_cuda_cflags),
+        link_flags=as_list(extra_ldflags),
+        with_cuda=bool(with_cuda),
+    )
+    return _load(request, build_directory, verbose, "module" if is_python_module else "library")
+
+
+def load_project(
+    directory: PathLike,
+    name: str | None = None,
+    *,
+    cmake_options: Sequence[str] | None = None,
+    build_directory: PathLike | None = None,
+    verbose: bool = False,
+) -> Any:
+    """Builds the CMake project in `directory` unless the cache has it, and loads its extension.
+
+    If it has several, `name` is the MODULE_NAME or the target of the one to load.
+    """
+    for part in name.split(".") if name is not None else ():
+        check_name(part)
+    request = Project(os.path.abspath(directory), as_list(cmake_options), name or "")
+    return _load(request, build_directory, verbose)

@@ -1,0 +1,12 @@
+"""The scripts that the CMake package and this one both use."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import opbuilder_cache as cache
+    import opbuilder_includes as includes
+else:
+    from . import opbuilder_cache as cache
+    from . import opbuilder_includes as includes
+
+__all__ = ["cache", "includes"]

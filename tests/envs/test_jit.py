@@ -1,0 +1,81 @@
+"""The JIT loader with real torches."""
+
+import time
+
+from support import environments
+from support.jit import Jit
+from support.project import write
+
+KERNEL = """
+__global__ void fill(float* x) { *x = 1; }
+int version(torch::Tensor x) {
+  if (x.is_cuda()) fill<<<1, 1>>>(x.data_ptr<float>());
+  return CUDART_VERSION;
+}
+"""
+# Uses the parts of <torch/extension.h> whose templates are instantiated ahead of time.
+NETWORK = """
+#include <torch/extension.h>
+struct Net : torch::nn::Cloneable<Net> {
+  Net() { reset(); }
+  void reset() override { layer = register_module("layer", torch::nn::Linear(3, 2)); }
+  torch::nn::Linear layer{nullptr};
+};
+std::vector<torch::Tensor> train(torch::Tensor x) {
+  torch::manual_seed(1);
+  auto net = std::dynamic_pointer_cast<Net>(Net().clone());
+  torch::optim::SGD optimizer(net->parameters(), 0.1);
+  net->layer(x).sum().backward();
+  optimizer.step();
+  return net->parameters();
+}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+  m.def("train", &train, py::call_guard<py::gil_scoped_release>());
+}
+"""
+
+
+def real(folder, name):
+    jit = Jit(folder, environments.get(name) / "bin/python")
+    del jit.env["CXX"]
+    return jit
+
+
+def test_inline_cuda_in_the_drifted_environment_leaves_fork_safe(folder):
+    jit = real(folder, "drifted")
+    jit.env.update(CUDA_HOME="/usr/local/cuda", TORCH_CUDA_ARCH_LIST="8.0")
+    jit.run(
+        f"""
+        m = opbuilder.load_inline("m", "int version(torch::Tensor);", {KERNEL!r},
+                                  functions={{"version": 'Says "which".'}})
+        print(m.version(torch.ones(1)), torch.cuda.is_initialized(), m.version.__doc__)
+        """
+    ).ok("12060 False", 'Says "which".')
+
+
+def test_a_precompiled_header_changes_no_result(folder):
+    jit = real(folder, "newest")
+    del jit.env["OPBUILDER_PRECOMPILE"]
+    code = "print([p.tolist() for p in opbuilder.load('m', 'm.cpp').train(torch.ones(4, 3))])"
+    write(folder / "m.cpp", NETWORK)
+    plain = jit.run(code).ok().output.splitlines()[-1]
+    deadline = time.monotonic() + 600
+    while not (made := list(jit.cache.glob("headers/*/manifest.json"))):
+        assert time.monotonic() < deadline
+        time.sleep(1)
+    last_use = made[0].parent.stat().st_mtime_ns
+
+    write(folder / "m.cpp", NETWORK + "// Edited.")
+    assert jit.run(code).ok().output.splitlines()[-1] == plain
+    assert made[0].parent.stat().st_mtime_ns > last_use, "the header was used and kept"
+
+
+def test_operators_cannot_be_replaced_and_say_so(folder):
+    code = '#include <torch/library.h>\nTORCH_LIBRARY(once, m) { m.def("f%d() -> ()"); }'
+    real(folder, "oldest").run(
+        f"""
+        for number in (1, 1, 2):
+            opbuilder.load_inline("m", {code!r} % number, no_implicit_headers=True)
+            print("loaded", getattr(torch.ops.once, f"f{{number}}"))
+        """
+    ).fails("loaded once.f1\nloaded once.f1", "another TORCH_LIBRARY(once)", "restart Python")
