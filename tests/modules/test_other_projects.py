@@ -90,8 +90,10 @@ def test_names_are_looked_up_in_the_targets_own_directory(cpu, folder):
     cpu.build("-v").ok(library)
 
 
-def test_a_program_starts_when_the_compiler_searches_torchs_folder(cpu, pip):
-    cpu.env["LIBRARY_PATH"] = pip.torch / "lib"
+def test_a_program_starts_when_the_compiler_searches_torchs_folder(cpu, tmp_path):
+    # CMake cannot read a folder with a space out of the compiler's output.
+    pip = mocks.Environment(tmp_path / "venv").add_torch()
+    cpu.python, cpu.env["LIBRARY_PATH"] = pip.python, pip.torch / "lib"
     body = "add_executable(tool tool.cpp)\ntarget_link_libraries(tool OpBuilder::Torch)"
     cpu.write(FIND + body, files={"tool.cpp": "int main() {}"}).configure().ok()
     cpu.build().ok()

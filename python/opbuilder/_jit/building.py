@@ -41,7 +41,12 @@ def check_writable(entry: Path) -> None:
 def temporary_root(unwritable: Path) -> Path:
     warnings.warn(f"{unwritable} is read-only, so this build will not be kept", stacklevel=2)
     root, owner = tempfile.mkdtemp(prefix="opbuilder-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(root, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # And not a forked child.
+            shutil.rmtree(root, ignore_errors=True)
+
     return Path(root)
 
 

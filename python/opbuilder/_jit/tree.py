@@ -76,7 +76,7 @@ class Tree:
         if choose_again:
             # Unlike --fresh, this keeps the objects, in case the choices come out the same.
             (self.binary / "CMakeCache.txt").unlink(missing_ok=True)
-        command = [tools.find("cmake"), "-S", self.source, "-B", self.binary, "-G", "Ninja"]
+        command = [tools.find("cmake"), f"-S{self.source}", f"-B{self.binary}", "-GNinja"]
         ok, output = tools.run([*command, *self.options], self.env, self.progress)
         try:
             problem = self.record["problem"]
@@ -121,7 +121,7 @@ class Tree:
 
     def install(self, folder: Path) -> None:
         # DESTDIR also catches a project's rules with absolute destinations.
-        command = [tools.find("cmake"), "--install", self.binary, "--prefix", "/."]
+        command = [tools.find("cmake"), "--install", str(self.binary), "--prefix", "/."]
         ok, output = tools.run(command, {**self.env, "DESTDIR": str(folder)})
         if not ok:
             raise BuildError(f"CMake could not install {self.request.label}:\n{output}")
