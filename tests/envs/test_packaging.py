@@ -87,7 +87,9 @@ def test_an_editable_install_rebuilds_and_has_stubs(builder, tmp_path):
     lists.write_text(lists.read_text().replace("shapes._circles", "shapes._circles STUBS"))
     pip(builder, "install", "--no-deps", "--no-build-isolation", "-e", source).ok()
     try:
-        (stub,) = builder.parents[1].glob("lib/*/site-packages/shapes/_circles.pyi")
+        # Which of the two holds the installed files depends on scikit-build-core's version.
+        places = [source, *builder.parents[1].glob("lib/*/site-packages")]
+        stub = next(path for place in places for path in place.rglob("shapes/_circles.pyi"))
         assert "def calls() -> int" in stub.read_text()
         core = source / "src/core.cpp"
         write(core, core.read_text().replace("counter{0}", "counter{40}"))
