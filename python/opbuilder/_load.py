@@ -25,7 +25,9 @@ def _load(request: Request, folder: PathLike | None, verbose: bool, kind: str = 
 
 def _refuse_sycl(*given: object) -> None:
     if any(given):
-        raise BuildError("OpBuilder cannot build SYCL code.")
+        raise BuildError(
+            "OpBuilder cannot build SYCL code. If none was meant, pass arguments by keyword."
+        )
 
 
 def load(
@@ -49,7 +51,7 @@ def load(
     Returns the module. With `is_python_module=False` it registers the operators and returns the
     library's path, and with `is_standalone=True` it returns the path of a program.
     """
-    _refuse_sycl(with_sycl)
+    _refuse_sycl(with_sycl, extra_sycl_cflags)
     if is_python_module and is_standalone:
         raise ValueError("is_standalone=True needs is_python_module=False")
     request = Extension(
@@ -104,7 +106,7 @@ def load_inline(
     gil_not_used: bool = False,
 ) -> Any:
     """Like `load`, for sources given as text. `functions` names those to bind."""
-    _refuse_sycl(with_sycl, sycl_sources)
+    _refuse_sycl(with_sycl, sycl_sources, extra_sycl_cflags)
     cpp, cuda = as_list(cpp_sources), as_list(cuda_sources or None)
     if not no_implicit_headers:
         cpp.insert(0, "#include <torch/extension.h>")

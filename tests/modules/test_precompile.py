@@ -100,3 +100,17 @@ def test_it_can_be_off(project, option):
     project.options.append(option)
     assert "opbuilder_compile" not in build(project).ok().output + project.build("-v").output
     assert not (project.binary / "_opbuilder/precompile.json").exists()
+
+
+def test_a_header_of_the_projects_that_hides_one_of_torchs_is_seen(project):
+    write(project.header, "#include <config.h>\n" + HEADER)
+    write(project.header.parents[1] / "config.h", "")
+    (project.source / "inc").mkdir()
+    project.write("""
+    find_package(OpBuilder REQUIRED)
+    add_torch_extension(m SOURCES m.cpp INCLUDE_DIRECTORIES inc)
+    """)
+    warm(project)
+    write(project.source / "inc/config.h", '#define TORCH_VALUE "hidden"')
+    build(project, value='"" TORCH_VALUE').ok()
+    assert value(project) == "hidden"

@@ -89,3 +89,17 @@ def test_the_build_command_reports_bad_input_briefly(jit):
     ]:
         assert "Traceback" not in jit.command("build", *arguments).fails(message).output
     assert mine.read_text() == "mine = 1"
+
+
+def test_a_prebuilt_module_is_stale_after_a_header_or_flag_changes(jit):
+    header = write(jit.folder / "lib/value.h", '#define VALUE "one"')
+    flags = "cxx_flags = ['-include', 'value.h']"
+    declare(jit, flags, "include_dirs = ['.']")
+    jit.command("build", "lib.ops").ok()
+    declare(jit, flags, "include_dirs = ['.']", "definitions = ['MORE']")
+    jit.run(LOAD).ok("its flags or its list of sources have changed")
+    declare(jit, flags, "include_dirs = ['.']")
+    (jit.folder / "lib/prebuilt").chmod(0o777)
+    jit.run(LOAD).ok("any user can write to")
+    write(header, '#define VALUE "two"')
+    jit.run(LOAD).ok("value.h has changed", "two")

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from support import mocks
@@ -153,3 +154,47 @@ def test_the_size_limit_and_the_cache_command(jit):
     assert jit.command("cache", "list").ok().output.count("jit/m-") == 1
     jit.command("cache", "clear").ok("removed 1 entries")
     assert mine.exists()
+
+
+def test_an_edit_during_a_build_that_fails_is_not_lost(jit):
+    other = write(jit.source.with_name("z.cpp"), "broken")
+    jit.set_value("before")
+    jit.stall.touch()
+    jit.env["MAX_JOBS"] = "1"
+    code = "print(opbuilder.load('m', ['src/m.cpp', 'src/z.cpp']).value())"
+    process = jit.start("-c", f"import opbuilder\n{code}")
+    wait_until(lambda: jit.compiles == 1)
+    jit.set_value("during")
+    for compiled in jit.cache.rglob("m.cpp.o"):
+        compiled.touch()
+    jit.stall.unlink()
+    finish(process).fails("broken")
+    write(other, "")
+    jit.run(code).ok("during")
+
+
+def test_a_compiler_replaced_in_place(jit):
+    jit.load().ok("<default>")
+    script = Path(jit.env["CXX"])
+    script.write_text(script.read_text().replace('c++ "$@"', """c++ -DVALUE='"new"' "$@" """))
+    jit.load().ok("<new>")
+
+
+def test_a_new_header_that_hides_the_one_in_use(jit):
+    write(jit.source, USES_HEADER)
+    for folder in ("b", "a", "src"):
+        write(jit.folder / folder / "value.h", f'#define VALUE "{folder}"')
+        jit.load("extra_include_paths=['a', 'b']").ok(f"<{folder}>")
+    write(jit.folder / "a/unrelated.h", "")
+    jit.load("extra_include_paths=['a', 'b']", FORBID_PROCESSES).ok()
+
+
+@pytest.mark.parametrize(
+    "form", ["-L{} -l:libx.a", "-Wl,--whole-archive,{}/libx.a,--no-whole-archive"]
+)
+def test_a_static_library_counts_however_it_is_named(jit, tmp_path, form):
+    write(jit.source, "const char* extra();\n#define VALUE extra()\n" + mocks.MODULE)
+    for text in ("one", "two"):
+        write(tmp_path / "x.cpp", f'const char* extra() {{ return "{text}"; }}')
+        run("sh", "-c", "c++ -fPIC -c x.cpp && ar rcs libx.a x.o", cwd=tmp_path).ok()
+        jit.load(f"extra_ldflags=[{form.format(tmp_path)!r}]").ok(f"<{text}>")

@@ -158,3 +158,34 @@ def test_load_project(jit):
     jit.run(both).ok("globbed b")
     edit = f"open({str(core)!r}, 'a').write('int more;')"
     jit.run(f"{both}\n{edit}\n{both}").fails("another libcore.so", "restart Python")
+
+
+@pytest.mark.parametrize(
+    ("flags", "value"),
+    [
+        (['-DVALUE="$<1:x>"'], "$<1:x>"),
+        (['-DVALUE="a[b"', "-DOTHER"], "a[b"),
+        (["""-DVALUE='"for a shell"'"""], "for a shell"),
+        (["-DOTHER -I /nowhere -I {} -include value.h"], "included"),
+    ],
+)
+def test_awkward_flags(jit, flags, value):
+    write(jit.folder / "inc/value.h", '#define VALUE "included"')
+    jit.load(repr([flag.format(jit.folder / "inc") for flag in flags])).ok(f"<{value}>")
+
+
+def test_a_project_with_a_plain_library_and_cached_defaults(jit):
+    lists = """
+    cmake_minimum_required(VERSION 3.25)
+    project(plain CXX)
+    find_package(OpBuilder REQUIRED)
+    set(TEXT {} CACHE STRING "")
+    add_library(plain SHARED plain.cpp)
+    target_compile_definitions(plain PRIVATE TEXT="${{TEXT}}")
+    add_torch_extension(m SOURCES m.cpp LIBRARIES plain)
+    """
+    write(jit.source, USES_EXTRA)
+    write(jit.folder / "src/plain.cpp", "const char* extra() { return TEXT; }")
+    for text in ("one", "two"):
+        write(jit.folder / "src/CMakeLists.txt", lists.format(text))
+        jit.run("print(opbuilder.load_project('src').value())").ok(text)

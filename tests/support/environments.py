@@ -34,9 +34,19 @@ def installer_env():
     return {**os.environ, "CONDA_OVERRIDE_CUDA": "12.9", "MAMBA_ALWAYS_YES": "true"}
 
 
+@contextlib.contextmanager
+def exclusive(name):
+    HOME.mkdir(parents=True, exist_ok=True)
+    with open(HOME / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def micromamba(*arguments):
     assert shutil.which("micromamba"), "the envs tier needs micromamba on PATH"
-    return run("micromamba", *arguments, env=installer_env()).ok()
+    # One at a time, since they download the same packages into one cache.
+    with exclusive("installer"):
+        return run("micromamba", *arguments, env=installer_env()).ok()
 
 
 def create_conda(prefix, specs):
@@ -59,9 +69,7 @@ def get(name):
     (relative,) = [path for path in recipes if name in path.split("/")]
     prefix, specs = HOME / relative, recipes[relative]
     marker = prefix / ".complete"
-    HOME.mkdir(parents=True, exist_ok=True)
-    with open(HOME / f"{name}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with exclusive(name):
         if marker.exists() and marker.read_text() == specs:
             return prefix
         shutil.rmtree(prefix, ignore_errors=True)
@@ -115,9 +123,9 @@ def hide(project: Project, compilers=False):
 
 def run_fix(command, **variables):
     """Runs a printed install command as its user would, answering yes."""
-    return run(
-        "sh", "-c", command, env=installer_env() | {"CONDA_OVERRIDE_CUDA": ""} | variables
-    ).ok()
+    env = installer_env() | {"CONDA_OVERRIDE_CUDA": ""} | variables
+    with exclusive("installer"):
+        return run("sh", "-c", command, env=env).ok()
 
 
 if __name__ == "__main__":

@@ -118,7 +118,8 @@ def prune(root: Path, limit: int, keep: Path | None = None) -> list[Entry]:
             break
         if entry.path == keep:
             continue
-        with locked(entry.path, wait=False) as held:
+        # In a group's cache it may be another user's.
+        with contextlib.suppress(PermissionError), locked(entry.path, wait=False) as held:
             if held:
                 shutil.rmtree(entry.path, ignore_errors=True)
                 excess -= entry.size

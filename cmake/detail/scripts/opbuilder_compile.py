@@ -17,7 +17,7 @@ from typing import Any
 
 import opbuilder_cache as cache
 from opbuilder_includes import precompilable, read_depfile, write_depfile
-from opbuilder_precompiled import Precompiled
+from opbuilder_precompiled import Precompiled, stamp
 
 PER_SOURCE = ("-o", "-c", "-MF", "-MT")
 # These put text before the source's own first line, or hide flags from us.
@@ -59,22 +59,19 @@ def compile_with(header: Precompiled, command: list[str], own: dict[str, str]) -
 
 def main(settings: dict[str, Any], command: list[str]) -> int:
     shared, own = split(command)
-    views = settings["views"]
-    folders = [Path(word[2:]) for word in shared if word.startswith("-I") and views not in word]
-    headers = []
+    limit = cache.parse_size(settings["limit"] or cache.DEFAULT_LIMIT)
+    header = Precompiled(settings["cache"], limit, settings["gcc"], shared, settings["views"], [])
     if len(own) == len(PER_SOURCE) and not any(word.startswith(UNFIT) for word in shared):
-        headers = precompilable(Path(own["-c"]), folders)
-    if not headers:
+        header.headers.extend(precompilable(Path(own["-c"]), [*map(Path, header.own_folders)]))
+    if not header.headers:
         os.execvp(command[0], command)
 
-    if settings["gcc"]:
+    if header.gcc:
         # GCC would optimise every virtual function in torch's headers, in case one is called.
         # With or without the header, so that the code is the same. The user's own flag wins.
-        for words in (command, shared):
+        for words in (command, header.command):
             words.insert(1, "-fno-devirtualize")
-    limit = cache.parse_size(settings["limit"] or cache.DEFAULT_LIMIT)
-    header = Precompiled(settings["cache"], limit, settings["gcc"], shared, views, headers)
-    existed = False
+    existed, source = False, stamp(own["-c"])
     try:
         if not cache.open_to_all(Path(header.root)):
             if compile_with(header, command, own):
@@ -87,7 +84,7 @@ def main(settings: dict[str, Any], command: list[str]) -> int:
         pass  # A read-only or full cache.
 
     status = subprocess.run(command).returncode
-    if status == 0 and existed:
+    if status == 0 and existed and stamp(own["-c"]) == source:
         header.discard()
     return status if status >= 0 else 128 - status
 

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+Shadows = dict[str, Any]
 
 TORCH = re.compile(r"(torch|ATen|c10|pybind11)/")
 # Headers that are known to be harmless when they are included twice.
@@ -48,6 +52,23 @@ def precompilable(source: Path, folders: list[Path]) -> list[str]:
     while headers and not TORCH.match(headers[-1]):
         headers.pop()
     return headers
+
+
+def watch_shadows(folders: Iterable[str], files: Iterable[str]) -> Shadows:
+    """Notes which names on the way to `files` each folder has. A new one could hide a header."""
+    names = sorted({part for file in files for part in Path(file).parts[-4:]})
+    return {"names": names, "folders": {folder: _listed(folder, names) for folder in folders}}
+
+
+def shadows_are_unchanged(watch: Shadows) -> bool:
+    return all(_listed(folder, watch["names"]) == old for folder, old in watch["folders"].items())
+
+
+def _listed(folder: str, names: list[str]) -> list[str]:
+    try:
+        return sorted(set(os.listdir(folder)).intersection(names))
+    except OSError:
+        return []
 
 
 def read_depfile(path: Path) -> list[str]:

@@ -8,11 +8,12 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 import opbuilder_cache as cache
-from opbuilder_includes import read_depfile
+from opbuilder_includes import read_depfile, shadows_are_unchanged, watch_shadows
 
 PLUGIN = Path(__file__).with_name("instantiate_plugin.cpp")
 # Collecting garbage would touch every page of the header, for a few percent of the memory.
@@ -42,10 +43,16 @@ class Precompiled(NamedTuple):
         """The same for every build folder, since a view's name is a digest of what it shows."""
         command = [word.replace(self.views, "") for word in self.command]
         variables = [os.environ.get(name) for name in TOOL_VARIABLES]
+        command += map(os.path.realpath, self.own_folders)
         facts = [command, self.headers, variables, stamp(self.command[0]), stamp(__file__)]
         name = Path(self.headers[-1]).stem
         digest = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         return Path(self.root, "headers", f"{name}-{digest[:16]}")
+
+    @property
+    def own_folders(self) -> list[str]:
+        """The project's include folders."""
+        return [w[2:] for w in self.command if w.startswith("-I") and self.views not in w]
 
     @property
     def flags(self) -> list[str]:
@@ -58,21 +65,24 @@ class Precompiled(NamedTuple):
         try:
             manifest = json.loads((folder / "manifest.json").read_text())
             stamps = {**manifest["inputs"], **manifest["outputs"]}
-            if all(stamp(path) == old for path, old in stamps.items()):
+            unchanged = all(stamp(path) == old for path, old in stamps.items())
+            if unchanged and shadows_are_unchanged(manifest["shadows"]):
                 return None if cache.open_to_all(folder) else list(manifest["inputs"])
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
 
     def discard(self) -> None:
-        """Stops its use for good, after it failed a source that compiles without it."""
+        """Stops its use for a day, after it failed a source that compiles without it."""
         with cache.locked(self.folder, wait=True):
             shutil.rmtree(self.folder, ignore_errors=True)
             (cache.make_folder(self.folder) / "failed").touch()
 
     def start_writing(self) -> None:
         """Writes it in a process that outlives this build, unless that was seen to be useless."""
-        if (self.folder / "failed").exists() or shutil.disk_usage(self.root).free < 5 << 30:
+        failed = stamp(self.folder / "failed")
+        failed_today = failed and time.time_ns() - failed[0] < 86400 * 10**9
+        if failed_today or shutil.disk_usage(self.root).free < 5 << 30:
             return
         subprocess.Popen(
             [sys.executable, "-S", "-B", __file__, json.dumps(self)],
@@ -105,11 +115,13 @@ class Precompiled(NamedTuple):
                     break
             else:
                 output.unlink(missing_ok=True)
+                (folder / "failed").touch()
                 return
             inputs = {os.path.realpath(path) for path in read_depfile(depfile)}
             inputs.discard(os.path.realpath(header))
             manifest = {
                 "inputs": {path: stamp(path) for path in sorted(inputs)},
+                "shadows": watch_shadows(self.own_folders, inputs),
                 "outputs": {str(path): stamp(path) for path in (header, output)},
             }
             (folder / "manifest.json").write_text(json.dumps(manifest))

@@ -108,6 +108,7 @@ function(_opbuilder_define_torch_targets)
     )
   endif()
   _opbuilder_drop_compiler_rpath(CXX "${cxx_path}")
+  _opbuilder_rebuild_with(CXX "${cxx_path}")
   _opbuilder_restore_implicit_rpath()
   set_property(TARGET OpBuilder::Torch PROPERTY INTERFACE_POSITION_INDEPENDENT_CODE ON)
 
@@ -139,6 +140,17 @@ function(_opbuilder_no_python_h_problem out)
     "an extension needs Python.h, and ${python_executable} has none in ${python_include_dir}.
 Fix: ${fix}"
     PARENT_SCOPE
+  )
+endfunction()
+
+# Changes the command line when <compiler> is replaced in place, so that objects are rebuilt.
+function(_opbuilder_rebuild_with language compiler)
+  _opbuilder_stamp(stamp "${compiler}")
+  string(MD5 stamp "${stamp}")
+  string(SUBSTRING ${stamp} 0 8 stamp)
+  target_compile_definitions(
+    OpBuilder::Torch
+    INTERFACE "$<$<COMPILE_LANGUAGE:${language}>:_OPBUILDER_COMPILER=0x${stamp}>"
   )
 endfunction()
 
@@ -210,6 +222,7 @@ function(_opbuilder_define_torch_cuda_target)
         OpBuilder::TorchCUDA
         INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${host_nvcc_flags}>"
       )
+      _opbuilder_rebuild_with(CUDA "${host_path}")
       _opbuilder_drop_compiler_rpath(CUDA "${host_path}")
     endif()
   endif()

@@ -6,7 +6,6 @@ import atexit
 import contextlib
 import functools
 import math
-import mmap
 import os
 import re
 import shutil
@@ -19,10 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import BuildError
-from .._shared import cache
+from .._shared import cache, includes
 from . import manifest
 from .manifest import Build, read_json, write_json
-from .request import Project, Request, digest
+from .request import Request, digest
 from .tools import Progress
 from .tree import CompileError, Tree
 
@@ -31,9 +30,9 @@ CHOICE_VARIABLES = ("PATH", "CXX", "CUDA_HOME", "CUDAARCHS", "TORCH_CUDA_ARCH_LI
 
 
 def check_writable(entry: Path) -> None:
-    if re.search(r"[;$\"\\,]", str(entry)):
-        raise OSError('CMake and nvcc cannot build in a folder with ; $ " \\ or , in its path')
-    with tempfile.TemporaryFile(dir=cache.make_folder(entry.parent)):
+    if re.search(r"[][;$\"\\,]", str(entry)):
+        raise OSError('CMake and nvcc cannot build in a folder with any of [];$"\\, in its path')
+    with tempfile.TemporaryFile(dir=entry if entry.is_dir() else cache.make_folder(entry.parent)):
         pass
 
 
@@ -61,7 +60,9 @@ def build_once(
     """Of several processes, one builds. The others get its result, or its error."""
     earlier_failure = read_json(entry / "failure")
     # Ranks differ in variables that cannot cause a failure, but these can.
-    attempt = digest(request.variant, [os.environ.get(name) for name in CHOICE_VARIABLES])
+    attempt = digest(
+        request.variant, request.edits(), [os.environ.get(name) for name in CHOICE_VARIABLES]
+    )
     with Progress(request.label, verbose) as progress:
         progress.step = "waiting for another process that is building it"
         try:
@@ -108,8 +109,13 @@ def _build(request: Request, entry: Path, progress: Progress) -> Build:
 
 
 def _build_in(tree: Tree, entry: Path, state: dict[str, Any]) -> Build:
-    # A tree keeps its choices, which is right only while the environment stays the same.
-    tree.configure(not (state["depends"] and manifest.environment_is_unchanged(state["depends"])))
+    # A tree keeps its choices and its project's cached defaults, which may be out of date.
+    scripts = [path for path in state["inputs"] if path.endswith((".cmake", "CMakeLists.txt"))]
+    tree.configure(
+        choose_again=not state["depends"]
+        or not manifest.environment_is_unchanged(state["depends"])
+        or not all(manifest.is_unchanged(path, state["inputs"][path]) for path in scripts)
+    )
     copy_compile_commands(tree.binary, entry)
     record = tree.record
     # The record shows variables as CMake got them. A later process compares its own.
@@ -119,24 +125,27 @@ def _build_in(tree: Tree, entry: Path, state: dict[str, Any]) -> Build:
     _forget_what_ninja_would_miss(tree, state)
     (tree.folder / "started").write_text("")
     started = (tree.folder / "started").stat().st_ctime_ns
+
+    def note_inputs() -> bool:
+        """Whether the objects were made from the inputs as they are now."""
+        inputs = {path: manifest.state(path) for path in tree.inputs()}
+        state["shadows"] = includes.watch_shadows(tree.include_folders(), inputs)
+        state["inputs"], state["outputs"] = inputs, _outputs(tree)
+        return all(old[2] <= started for old in inputs.values())
+
     try:
         tree.build()
     except CompileError:
-        state["inputs"] |= {path: manifest.state(path) for path in tree.inputs()}
-        state["outputs"] = _outputs(tree)
-        write_json(entry / "state", state)
+        if note_inputs():
+            write_json(entry / "state", state)
         raise
 
-    paths = tree.inputs()
-    inputs = {path: manifest.state(path) for path in paths}
-    edited_meanwhile = any(old[2] > started for old in inputs.values())
-    if isinstance(tree.request, Project):
-        folders = {os.path.dirname(p) for p in paths if p.startswith(tree.request.directory)}
-        inputs |= {path: manifest.state(path) for path in folders}
-    build = _publish(tree, entry, {"inputs": inputs, "depends": state["depends"]})
-    if not edited_meanwhile:
+    settled = note_inputs()
+    facts = {name: state[name] for name in ("inputs", "shadows", "depends")}
+    build = _publish(tree, entry, facts)
+    if settled:
         write_json(cache.make_folder(entry / "manifests") / f"{time.time_ns():020d}", build.facts)
-        write_json(entry / "state", {**state, "inputs": inputs, "outputs": _outputs(tree)})
+        write_json(entry / "state", state)
     _drop_old_builds(entry, build)
     cache.touch(entry)
     return build
@@ -148,10 +157,12 @@ def _outputs(tree: Tree) -> dict[str, manifest.State]:
 
 
 def _forget_what_ninja_would_miss(tree: Tree, state: dict[str, Any]) -> None:
-    """Ninja sees only newer inputs: not one replaced by an older file, nor a damaged output."""
+    """Ninja sees only newer inputs: not an older file, a hiding header or a damaged output."""
     for path, old in state["outputs"].items():
         if not manifest.is_unchanged(path, old):
             Path(path).unlink(missing_ok=True)
+    if "shadows" in state and not includes.shadows_are_unchanged(state["shadows"]):
+        tree.clean()
     newest_output = max((old[0] for old in state["outputs"].values()), default=0)
     for path, old in state["inputs"].items():
         changed = os.path.isfile(path) and not manifest.is_unchanged(path, old)
@@ -160,12 +171,17 @@ def _forget_what_ninja_would_miss(tree: Tree, state: dict[str, Any]) -> None:
             return
 
 
-def _operator_namespaces(path: Path) -> set[str]:
-    """Those that a binary defines with TORCH_LIBRARY, which a process can do only once."""
-    if ".so" not in path.suffixes or not path.stat().st_size:
-        return set()
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return {name.decode() for name in re.findall(rb"TORCH_LIBRARY_static_init_(\w+)", data)}
+def _registrations(tree: Tree) -> list[str]:
+    """What the code registers with torch, which a process can do only once."""
+    found = set()
+    # The objects, since the binary may be stripped.
+    for path in tree.binary.rglob("*.dir/**/*.o"):
+        data = path.read_bytes()
+        for name in re.findall(rb"TORCH_LIBRARY_static_init_(\w+)", data):
+            found.add(f"TORCH_LIBRARY({name.decode()})")
+        if b"TORCH_LIBRARY_FRAGMENT_static_init_" in data:
+            found.add(f"TORCH_LIBRARY_FRAGMENT of {tree.request.label}")
+    return sorted(found)
 
 
 def _publish(tree: Tree, entry: Path, facts: dict[str, Any]) -> Build:
@@ -180,7 +196,7 @@ def _publish(tree: Tree, entry: Path, facts: dict[str, Any]) -> Build:
         "folder": digest([(name, old[3]) for name, old in files.items()]),
         "files": files,
         "modules": tree.record["modules"] or [],
-        "namespaces": sorted({n for name in names for n in _operator_namespaces(stage / name)}),
+        "registrations": _registrations(tree),
     }
     build = Build(entry, facts)
     if not (build.folder.is_dir() and build.is_intact()):

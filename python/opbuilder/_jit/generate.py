@@ -11,7 +11,6 @@ from .request import Extension, digest
 
 # Characters that CMake's lists, Ninja's depfiles or nvcc's shell would act on.
 AWKWARD = re.compile(r"""[;,$`"'\\\[\]<>#&|*?^:=\n]""")
-TAKES_A_VALUE = ("-I", "-L", "-D", "-U", "-isystem", "-iquote", "-include", "-idirafter")
 
 
 def quote(text: str) -> str:
@@ -30,16 +29,16 @@ def split_flags(flags: Iterable[str]) -> list[str]:
     """Each item is one argument, unless it is plainly several, as torch's shell allows."""
     result = []
     for flag in flags:
-        words = flag.split()
-        if len(words) > 1 and words[0] in TAKES_A_VALUE and not words[-1].startswith("-"):
-            result += flag.split(maxsplit=1)
-        elif re.search("[\"']", flag) or not flag.lstrip().startswith("-"):
-            # Torch's users escape a string's quotes for that shell.
-            result.append(re.sub(r'^(-D\w+=)\\"(.*)\\"$', r'\1"\2"', flag))
-        elif all(w.startswith("-") for w in words) or not re.match(r"-[DIL].|-Wl,", words[0]):
-            result += words
-        else:
+        if re.search("[\"']", flag):
+            # Torch's users quote a string once more, for that shell.
+            quoted = re.fullmatch(r"""(-D\w+=)(?:\\"(.*)\\"|'"(.*)"')""", flag)
+            result.append(f'{quoted[1]}"{quoted[2] or quoted[3] or ""}"' if quoted else flag)
+        elif not flag.lstrip().startswith("-") or os.path.exists(flag[2:]):
             result.append(flag)
+        else:
+            for part in re.split(r"\s+(?=-)", flag.strip()):
+                attached = re.match(r"-[DIL]\S|-Wl,|\S*=", part)
+                result += [part] if attached else part.split(maxsplit=1)
     return result
 
 
@@ -73,7 +72,24 @@ class Generator:
                 result[-1] += flag
             else:
                 result.append(flag)
-        return result
+        return [word for flag in result for word in self.past_cmake(flag)]
+
+    def past_cmake(self, flag: str) -> list[str]:
+        """CMake has no way to quote these, so such a macro goes in through a header."""
+        if "$<" not in flag and flag.count("[") == flag.count("]") and not flag.endswith("\\"):
+            return [flag]
+        if not flag.startswith("-D"):
+            raise ValueError(f"CMake cannot pass on the flag {flag!r}")
+        name, _, value = flag[2:].partition("=")
+        header = self.folder / f"{digest(flag)}.h"
+        write_if_changed(header, f"#define {name} {value}\n\n")
+        return ["-include", str(header)]
+
+    def linked_files(self, folders: list[str]) -> list[str]:
+        """Files that only the linker would know it read."""
+        names = [p for flag in split_flags(self.extension.link_flags) for p in flag.split(",")]
+        names += [os.path.join(f, n[3:]) for n in names if n.startswith("-l:") for f in folders]
+        return [self.safe(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
 
     def link_items(self) -> tuple[list[str], list[str]]:
         """The libraries and flags in their order, and the folders to search."""
@@ -145,6 +161,10 @@ class Generator:
         else:
             lines.append(f"add_torch_extension({target} MODULE_NAME {quote(name)}{call})")
         lines += [f"target_link_directories({target} PUBLIC {quote(d)})" for d in link_dirs]
+        for path in self.linked_files(link_dirs):
+            lines.append(
+                f"set_property(TARGET {target} APPEND PROPERTY LINK_DEPENDS {quote(path)})"
+            )
         for library, functions in extension.functions.items():
             lines.append(
                 f"_opbuilder_require_functions({target} {quote(library)} {' '.join(functions)})"

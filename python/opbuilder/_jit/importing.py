@@ -23,21 +23,31 @@ _loads_by_name: dict[str, int] = {}
 _held: dict[str, str] = {}
 
 
-def _claim(build: Build) -> None:
-    """Refuses where torch would abort the process, or the old code would silently stay in use."""
+def claims(build: Build) -> dict[str, str]:
+    """What loading the build puts in a process that can hold only one of each, and its content."""
     binaries = {os.path.basename(module["binary"]) for module in build.facts["modules"]}
-    claims = {f"TORCH_LIBRARY({name})": build.facts["folder"] for name in build.facts["namespaces"]}
+    found = dict.fromkeys(build.facts["registrations"], build.facts["folder"])
     for name, state in build.facts["files"].items():
         name = os.path.basename(name)
         if re.fullmatch(r"lib.*\.so[.\d]*", name) and name not in binaries:
-            claims[name] = state[3]
-    for what, content in claims.items():
+            found[name] = state[3]
+    return found
+
+
+def _open(path: str, name: str, wanted: dict[str, str]) -> ctypes.CDLL:
+    """Refuses where torch would abort the process, or the old code would silently stay in use."""
+    for what, content in wanted.items():
         if _held.get(what, content) != content:
             raise BuildError(
                 f"The build is ready, but this process has loaded another {what}, and cannot "
                 "replace it.\nFix: restart Python"
             )
-    _held.update(claims)
+    try:
+        library = ctypes.CDLL(path, mode=sys.getdlopenflags())
+    except OSError as error:
+        raise ImportError(str(error), name=name, path=path) from None
+    _held.update(wanted)
+    return library
 
 
 def _choose(build: Build, name: str) -> dict[str, Any]:
@@ -49,15 +59,11 @@ def _choose(build: Build, name: str) -> dict[str, Any]:
     return matches[0]
 
 
-def _import(path: str, name: str) -> ModuleType:
+def _import(library: ctypes.CDLL, path: str, name: str) -> ModuleType:
     """The module in the file, or an empty one if the file only registers operators."""
     import torch
 
     leaf = name.rpartition(".")[2]
-    try:
-        library = ctypes.CDLL(path, mode=sys.getdlopenflags())
-    except OSError as error:
-        raise ImportError(str(error), name=name, path=path) from None
     if not hasattr(library, f"PyInit_{leaf}"):
         with open(path, "rb") as file:
             if other := re.search(rb"\0PyInit_(\w+)\0", file.read()):
@@ -82,26 +88,30 @@ def _import(path: str, name: str) -> ModuleType:
     return module
 
 
-def import_once(path: str, name: str) -> ModuleType:
+def load_binary(
+    path: str, identity: str, name: str, wanted: dict[str, str], as_module: bool
+) -> Any:
+    """Copies with one `identity` are loaded once, so that operators are not registered twice."""
+    import torch
+
     with _lock:
+        path = _paths.get(identity, path)
+        library = _open(path, name, {**wanted, path: identity})
+        _paths[identity] = path
+        if not as_module:
+            torch.ops.load_library(path)
+            return path
         if path not in _modules:
-            _modules[path] = _import(path, name)
+            _modules[path] = _import(library, path, name)
         return _modules[path]
 
 
 def load(build: Build, name: str, kind: str) -> Any:
     """`kind` is "module", "library" or "program". The last two give a path."""
-    import torch
-
     if kind == "program":
         return str(build.folder / name)
     chosen = _choose(build, name)
-    path = os.path.normpath(f"{build.folder}/{chosen['binary']}")
-    with _lock:
-        _claim(build)
-        # Two entries may hold the same build, which must not register its operators twice.
-        path = _paths.setdefault(f"{build.facts['folder']}/{chosen['binary']}", path)
-        if kind == "library":
-            torch.ops.load_library(path)
-            return path
-        return import_once(path, chosen["name"])
+    binary = os.path.normpath(chosen["binary"]).lstrip("/")
+    identity = f"{build.facts['folder']}/{binary}"
+    path = str(build.folder / binary)
+    return load_binary(path, identity, chosen["name"], claims(build), kind == "module")

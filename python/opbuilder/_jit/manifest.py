@@ -9,19 +9,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .._shared import includes
+
 FORMAT = 1
 # Larger files are libraries, known by date and size alone.
 HASH_LIMIT = 8 << 20
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp")
 
 State = list[Any]  # [mtime, size, ctime, content]
 
 
 def content(path: str) -> str:
-    if os.path.isdir(path):
-        # A glob may pick up a new source.
-        names = sorted(name for name in os.listdir(path) if name.endswith(SOURCE_SUFFIXES))
-        return hashlib.sha256(ascii(names).encode()).hexdigest()
     digest = hashlib.sha256()
     with open(path, "rb") as file:
         while block := file.read(1 << 20):
@@ -85,7 +82,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 class Build:
-    """`facts` has: format, variant, folder, files, inputs, depends, modules and namespaces."""
+    """`facts` is what building._publish wrote."""
 
     def __init__(self, entry: Path, facts: dict[str, Any]) -> None:
         self.entry, self.facts = entry, facts
@@ -103,6 +100,7 @@ class Build:
             self.facts["variant"] == variant
             and environment_is_unchanged(self.facts["depends"])
             and all(is_unchanged(path, old) for path, old in self.facts["inputs"].items())
+            and includes.shadows_are_unchanged(self.facts["shadows"])
             and self.is_intact()
         )
 

@@ -23,6 +23,8 @@ TOOL_VARIABLES = [
     "CMAKE_TOOLCHAIN_FILE",
 ]
 PROJECT_VARIABLES = ["CC", "CFLAGS", "CXXFLAGS", "CUDAFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE"]
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
+NOT_SOURCE_MARKS = {"CMakeCache.txt", "pyvenv.cfg", "conda-meta", "locks"}
 
 
 def as_list(value: PathLike | Iterable[PathLike] | None) -> list[str]:
@@ -62,6 +64,18 @@ def cpu_features() -> str:
         return os.uname().nodename
 
 
+def source_names(directory: str) -> list[str]:
+    """The sources under a project, leaving out build trees, environments and hidden folders."""
+    names = []
+    for parent, folders, files in os.walk(directory):
+        if parent != directory and NOT_SOURCE_MARKS.intersection(files + folders):
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        names += [os.path.join(parent, name) for name in files if name.endswith(SOURCE_SUFFIXES)]
+    return sorted(names)
+
+
 class Request:
     """Requests with one `key` share a build tree, and differ only in their files and `variant`."""
 
@@ -73,6 +87,10 @@ class Request:
 
     def facts(self) -> list[object]:
         raise NotImplementedError
+
+    def edits(self) -> list[int]:
+        """Changes when a source that is known before the build does."""
+        return []
 
     def key(self) -> str:
         import torch
@@ -123,6 +141,9 @@ class Extension(Request):
             check_name(function)
         self.commands, self.architectures = list(commands), list(architectures)
 
+    def edits(self) -> list[int]:
+        return [os.stat(path).st_mtime_ns for path in self.sources]
+
     def facts(self) -> list[object]:
         fixed = {**vars(self), "texts": list(self.texts), "variant": "", "ahead_of_time": False}
         return [fixed, gpu_models() if self.has_kernels else None]
@@ -134,6 +155,8 @@ class Project(Request):
             raise FileNotFoundError(f"{directory} holds no CMakeLists.txt")
         self.directory, self.options, self.name = directory, list(options), name
         self.label = re.sub(r"\W", "_", os.path.basename(directory), flags=re.ASCII)
+        # A glob may pick up a new source anywhere.
+        self.variant = digest(source_names(directory))
 
     def facts(self) -> list[object]:
         variables = [os.environ.get(name) for name in PROJECT_VARIABLES]

@@ -46,7 +46,10 @@ def get(
         return build
     _refuse_if_open(root, entry)
     if not (_settings.switch("OPBUILDER_JIT", True) if jit is None else jit):
-        raise BuildError(f"{request.label} has not been built, and JIT builds are switched off.")
+        raise BuildError(
+            f"{request.label} has no build that is current for these files and this environment, "
+            "and JIT builds are switched off."
+        )
 
     # A hit needs none of this.
     from . import building

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import site
 import sys
 from pathlib import Path
@@ -126,6 +127,16 @@ class Tree:
         if not ok:
             raise BuildError(f"CMake could not install {self.request.label}:\n{output}")
 
+    def include_folders(self) -> set[str]:
+        """The user's folders in which a new file could hide an included one."""
+        folders: set[str] = set()
+        for entry in json.loads((self.binary / "compile_commands.json").read_bytes()):
+            words = shlex.split(entry["command"])
+            folders.update(word[2:] for word in words if word.startswith("-I/"))
+            folders.add(os.path.dirname(entry["file"]))
+        real = {os.path.realpath(folder) for folder in folders}
+        return {folder for folder in real if not folder.startswith(os.path.realpath(self.folder))}
+
     def inputs(self) -> list[str]:
         """The files outside this tree that the build read, less those that the record covers."""
         _, graph = tools.run(self._ninja("-t", "graph", "all", "build.ninja"), self.env)
@@ -140,7 +151,9 @@ class Tree:
         covered += [path for path in self.binary.glob("_opbuilder/torch-*/*")]
         prefixes = tuple(os.path.realpath(path) + os.sep for path in covered)
         # The compiler's, Python's and CMake's own files change only with those programs.
-        bundled = re.compile(r"/include/(c\+\+/\d|python3)|/lib/(gcc|clang)/|/share/cmake-\d")
+        bundled = re.compile(
+            r"/include/(c\+\+/[\d.]+|python3\.\d+t?)/|/lib/(gcc|clang)/|/share/cmake-\d"
+        )
         resolve = _Resolver()
         found = set()
         for name in names:
