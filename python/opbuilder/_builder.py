@@ -104,7 +104,9 @@ class OpBuilder:
         try:
             request = self._request()
             with tempfile.TemporaryDirectory() as folder, Progress(request.name, False) as progress:
-                Tree(request, Path(folder), progress).configure(choose_again=True)
+                tree = Tree(request, Path(folder), progress)
+                tree.defer_trials = False
+                tree.configure(choose_again=True)
         except (BuildError, FileNotFoundError) as error:
             return Compatibility(False, str(error))
         return Compatibility(True)

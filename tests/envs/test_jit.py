@@ -48,6 +48,10 @@ def test_inline_cuda_in_the_drifted_environment_leaves_fork_safe(folder):
         f"""
         m = opbuilder.load_inline("m", "int version(torch::Tensor);", {KERNEL!r},
                                   functions={{"version": 'Says "which".'}})
+        import os
+        if os.fork() == 0:
+            os._exit(torch._C._cuda_isInBadFork())
+        assert os.wait()[1] == 0
         print(m.version(torch.ones(1)), torch.cuda.is_initialized(), m.version.__doc__)
         """
     ).ok("12060 False", 'Says "which".')

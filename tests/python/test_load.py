@@ -189,3 +189,14 @@ def test_a_project_with_a_plain_library_and_cached_defaults(jit):
     for text in ("one", "two"):
         write(jit.folder / "src/CMakeLists.txt", lists.format(text))
         jit.run("print(opbuilder.load_project('src').value())").ok(text)
+
+
+def test_a_compiler_that_fails_the_build_and_its_trial_is_replaced(jit, pip):
+    write(pip.torch / "include/c10/core/ScalarType.h", "int picky = PICKY;")
+    write(jit.source, "#include <c10/core/ScalarType.h>\n" + mocks.MODULE)
+    script = '#!/bin/sh\nexec /usr/bin/c++ -DPICKY=1 "$@"'
+    fitting = write(jit.folder.parent / "other/g++", script, executable=True)
+    jit.env["PATH"] = f"{fitting.parent}:{jit.env['PATH']}"
+    jit.load().ok("<default>")
+    jit.load(before=FORBID_PROCESSES).ok("<default>")
+    assert jit.compiles == 1

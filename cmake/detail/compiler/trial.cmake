@@ -12,8 +12,11 @@ function(_opbuilder_cached_trial out compiler key)
   endif()
 
   _opbuilder_cache_read(result trial "${key}")
-  if(result STREQUAL "")
-    _opbuilder_work_dir(work)
+  _opbuilder_work_dir(work)
+  if(result STREQUAL "" AND _OPBUILDER_DEFER_TRIALS AND NOT key MATCHES "\\|tensor\\|")
+    # The JIT loader's own compile comes next. If that fails, it configures again with trials.
+    file(WRITE "${work}/trials-deferred" "")
+  elseif(result STREQUAL "")
     file(COPY_FILE "${source}" "${work}/trial.cpp")
     _opbuilder_run(trial 600 ${ARGN} -shared -o trial.so)
     file(REMOVE "${work}/trial.so")

@@ -152,7 +152,14 @@ def language_needs(root: Path, headers: Path) -> Facts:
     }
 
 
-def describe_torch() -> Facts:
+def architectures_in(library: Path) -> str:
+    """The text that torch._C._cuda_getArchFlags() returns, read from the file that holds it."""
+    data = library.read_bytes() if library.exists() else b""
+    lists: list[bytes] = re.findall(rb"sm_\d+[af]?(?: (?:sm|compute)_\d+[af]?)*(?=\0)", data)
+    return max(lists, key=len, default=b"").decode()
+
+
+def describe_torch(may_fork: bool = False) -> Facts:
     import torch
 
     root = Path(torch.__file__).parent
@@ -161,8 +168,12 @@ def describe_torch() -> Facts:
     headers = next((d for d in include_dirs if (d / "ATen" / "ATen.h").exists()), None)
     loaded = loaded_libraries()
     libstdcxx = next((p for p in loaded if "/libstdc++.so" in p), "")
-    # Unlike torch.cuda.get_arch_list(), this needs no driver.
-    arch_flags = getattr(torch._C, "_cuda_getArchFlags", lambda: "")() or ""
+    if may_fork and torch.version.cuda:
+        # After the call below, torch refuses CUDA in forked children.
+        arch_flags = architectures_in(libraries / "libtorch_python.so")
+    else:
+        # Unlike torch.cuda.get_arch_list(), this needs no driver.
+        arch_flags = getattr(torch._C, "_cuda_getArchFlags", lambda: "")() or ""
     pybind11_macros = [
         f'PYBIND11_{name}="{value}"'
         for name in ("COMPILER_TYPE", "STDLIB", "BUILD_ABI")

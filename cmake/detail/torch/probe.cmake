@@ -19,7 +19,10 @@ function(_opbuilder_run_probe out_report out_output interpreter)
 
   set(${out_output} "" PARENT_SCOPE)
   _opbuilder_cache_read(report python "${key}")
-  if(report STREQUAL "")
+  if(report STREQUAL "" AND EXISTS "${_OPBUILDER_CALLERS_REPORT}")
+    # The JIT loader has torch imported already. Its report is about that process, and is not kept.
+    file(READ "${_OPBUILDER_CALLERS_REPORT}" report)
+  elseif(report STREQUAL "")
     _opbuilder_work_dir(work)
     file(REMOVE "${work}/probe.json")
     _opbuilder_run(probe 300 "${interpreter}" -B "${script}" "${work}/probe.json")

@@ -19,7 +19,7 @@ from typing import Any
 
 from .._errors import BuildError
 from .._shared import cache, includes
-from . import manifest
+from . import inputs, manifest
 from .manifest import Build, read_json, write_json
 from .request import Request, digest
 from .tools import Progress
@@ -128,10 +128,10 @@ def _build_in(tree: Tree, entry: Path, state: dict[str, Any]) -> Build:
 
     def note_inputs() -> bool:
         """Whether the objects were made from the inputs as they are now."""
-        inputs = {path: manifest.state(path) for path in tree.inputs()}
-        state["shadows"] = includes.watch_shadows(tree.include_folders(), inputs)
-        state["inputs"], state["outputs"] = inputs, _outputs(tree)
-        return all(old[2] <= started for old in inputs.values())
+        read = {path: manifest.state(path) for path in inputs.files(tree)}
+        state["shadows"] = includes.watch_shadows(inputs.include_folders(tree), read)
+        state["inputs"], state["outputs"] = read, _outputs(tree)
+        return all(old[2] <= started for old in read.values())
 
     try:
         tree.build()

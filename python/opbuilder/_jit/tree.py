@@ -1,22 +1,25 @@
-"""One CMake build tree: configure, build, install, and list what the build read."""
+"""One CMake build tree: configure, build and install."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-import shlex
 import site
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _ROOT, _settings
 from .._errors import BuildError
-from .._shared import includes
 from . import tools
 from .generate import generate
 from .request import Extension, Project, Request
+
+if TYPE_CHECKING:
+    import opbuilder_probe as probe
+else:
+    from .. import opbuilder_probe as probe
 
 
 class CompileError(BuildError):
@@ -28,6 +31,7 @@ class Tree:
         self.request, self.folder, self.progress = request, folder, progress
         self.binary = folder / "build"
         self.env = self._environment()
+        self.defer_trials = True
         self.options = [
             f"-DCMAKE_MAKE_PROGRAM={tools.find('ninja')}",
             f"-DPython3_EXECUTABLE={sys.executable}",
@@ -70,6 +74,33 @@ class Tree:
         return record
 
     def configure(self, choose_again: bool) -> None:
+        try:
+            self._configure(choose_again)
+        except BuildError:
+            if not self._trials_were_deferred():
+                raise
+            self._configure(choose_again=True)
+
+    def _trials_were_deferred(self) -> bool:
+        """If so, the next configure run makes them."""
+        self.defer_trials = False
+        return (self.binary / "_opbuilder" / "trials-deferred").exists()
+
+    def _shortcuts(self) -> list[str]:
+        """Options that spare a first build the trial compiles, and a second import of torch."""
+        (self.binary / "_opbuilder" / "trials-deferred").unlink(missing_ok=True)
+        report = self.folder / "probe.json"
+        report.unlink(missing_ok=True)
+        if not self.request.ahead_of_time:
+            facts = {
+                "python": probe.describe_python(),
+                "torch": probe.describe_torch(may_fork=True),
+            }
+            report.write_text(json.dumps({**facts, "state": "ok"}))
+        defer = f"-D_OPBUILDER_DEFER_TRIALS={self.defer_trials}"
+        return [defer, f"-D_OPBUILDER_CALLERS_REPORT={report}"]
+
+    def _configure(self, choose_again: bool) -> None:
         self.progress.step = "configuring"
         if isinstance(self.request, Extension):
             generate(self.request, self.source)
@@ -78,7 +109,9 @@ class Tree:
             # Unlike --fresh, this keeps the objects, in case the choices come out the same.
             (self.binary / "CMakeCache.txt").unlink(missing_ok=True)
         command = [tools.find("cmake"), f"-S{self.source}", f"-B{self.binary}", "-GNinja"]
-        ok, output = tools.run([*command, *self.options], self.env, self.progress)
+        ok, output = tools.run(
+            [*command, *self.options, *self._shortcuts()], self.env, self.progress
+        )
         try:
             problem = self.record["problem"]
         except (OSError, ValueError):
@@ -95,16 +128,32 @@ class Tree:
             ):
                 sys.stderr.write(re.sub(r"(?m)^   ", "", text))
 
-    def _ninja(self, *arguments: str) -> list[str | Path]:
+    def ninja(self, *arguments: str) -> list[str | Path]:
         return [tools.find("ninja"), "-C", self.binary, *arguments]
 
     def clean(self) -> None:
-        tools.run(self._ninja("-t", "clean"), self.env)
+        tools.run(self.ninja("-t", "clean"), self.env)
 
     def build(self) -> None:
+        try:
+            self._build()
+        except BuildError:
+            if not self._trials_were_deferred():
+                raise
+            # The compiler may be at fault, and not the code.
+            before = self._compilers()
+            self._configure(choose_again=True)
+            if self._compilers() == before:
+                raise
+            self._build()
+
+    def _compilers(self) -> list[str | None]:
+        return [(self.record[f"{role}_compiler"] or {}).get("path") for role in ("cxx", "host")]
+
+    def _build(self) -> None:
         self.progress.step = "building"
         jobs = (self.record["jobs"] or {}).get("compilers", 1)
-        command = self._ninja("-d", "keepdepfile", f"-j{jobs}", *["-v"] * self.progress.verbose)
+        command = self.ninja("-d", "keepdepfile", f"-j{jobs}", *["-v"] * self.progress.verbose)
         ok, output = tools.run(command, self.env, self.progress)
         if ok:
             if _settings.switch("OPBUILDER_PTXAS_VERBOSE", False) and not self.progress.verbose:
@@ -126,54 +175,3 @@ class Tree:
         ok, output = tools.run(command, {**self.env, "DESTDIR": str(folder)})
         if not ok:
             raise BuildError(f"CMake could not install {self.request.label}:\n{output}")
-
-    def include_folders(self) -> set[str]:
-        """The user's folders in which a new file could hide an included one."""
-        folders: set[str] = set()
-        for entry in json.loads((self.binary / "compile_commands.json").read_bytes()):
-            words = shlex.split(entry["command"])
-            folders.update(word[2:] for word in words if word.startswith("-I/"))
-            folders.add(os.path.dirname(entry["file"]))
-        real = {os.path.realpath(folder) for folder in folders}
-        return {folder for folder in real if not folder.startswith(os.path.realpath(self.folder))}
-
-    def inputs(self) -> list[str]:
-        """The files outside this tree that the build read, less those that the record covers."""
-        _, graph = tools.run(self._ninja("-t", "graph", "all", "build.ninja"), self.env)
-        nodes = re.findall(r'(?m)^"\w+" \[label="(.*)"\]$', graph)
-        names = set(nodes)
-        for node in nodes:
-            if node.endswith(".o") and (depfile := self.binary / f"{node}.d").exists():
-                names.update(includes.read_depfile(depfile))
-
-        record = self.record
-        covered = [self.folder, Path(record["torch"]["root"]), _settings.cache_root() / "headers"]
-        covered += [path for path in self.binary.glob("_opbuilder/torch-*/*")]
-        prefixes = tuple(os.path.realpath(path) + os.sep for path in covered)
-        # The compiler's, Python's and CMake's own files change only with those programs.
-        bundled = re.compile(
-            r"/include/(c\+\+/[\d.]+|python3\.\d+t?)/|/lib/(gcc|clang)/|/share/cmake-\d"
-        )
-        resolve = _Resolver()
-        found = set()
-        for name in names:
-            # The name itself is kept where it can be, since a link may be pointed elsewhere.
-            path = os.path.join(self.binary, name)
-            real = resolve(path)
-            if not real.startswith(prefixes) and not bundled.search(real) and os.path.isfile(real):
-                found.add(real if path.startswith(str(self.folder)) else path)
-        return sorted(found)
-
-
-class _Resolver:
-    """os.path.realpath for thousands of files in a few folders."""
-
-    def __init__(self) -> None:
-        self.folders: dict[str, str] = {}
-
-    def __call__(self, path: str) -> str:
-        folder, name = os.path.split(path)
-        if folder not in self.folders:
-            self.folders[folder] = os.path.realpath(folder)
-        path = os.path.join(self.folders[folder], name)
-        return os.path.realpath(path) if os.path.islink(path) else path
