@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import time
@@ -50,9 +51,61 @@ def _cache(args: argparse.Namespace) -> None:
     print(f"{_size(sum(entry.size for entry in entries)):>8}  of {_size(limit)} in {root}")
 
 
-def main(arguments: list[str] | None = None) -> int:
+def _doctor(args: argparse.Namespace) -> int:
+    from ._diagnose import doctor
+
+    return doctor.run(args.python, args.json)
+
+
+def _explain(args: argparse.Namespace) -> int:
+    try:
+        from ._diagnose import explain
+    except ModuleNotFoundError as error:
+        raise ImportError(f"{error}.\nFix: {sys.executable} -m pip install pyelftools") from None
+
+    return explain.run(args.subject, args.python, args.gpu, args.symbols)
+
+
+def _torch_index(args: argparse.Namespace) -> int:
+    from ._diagnose import torch_index
+
+    return torch_index.run(args.version, args.python, args.base_url, args.probe)
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="opbuilder", description="Builds PyTorch extensions.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    python = argparse.ArgumentParser(add_help=False)
+    python.add_argument(
+        "--python", metavar="PATH", help="an interpreter or an environment (default: this one)"
+    )
+
+    command = commands.add_parser("doctor", parents=[python], help="say what blocks a build")
+    command.add_argument("--json", action="store_true", help="print the whole record")
+    command.set_defaults(run=_doctor)
+
+    command = commands.add_parser(
+        "explain", parents=[python], help="say why a module fails to import"
+    )
+    command.add_argument("subject", metavar="MODULE_OR_FILE")
+    command.add_argument("--symbols", action="store_true", help="list what it exports instead")
+    command.add_argument(
+        "--gpu", action="append", default=[], metavar="9.0", help="default: the visible GPUs"
+    )
+    command.set_defaults(run=_explain)
+
+    command = commands.add_parser(
+        "torch-index", parents=[python], help="print the wheel index that matches the toolkit"
+    )
+    command.add_argument(
+        "version",
+        nargs="?",
+        default="",
+        help="default: the toolkit's, else CUDA_VERSION, else 13.0",
+    )
+    command.add_argument("--probe", action="store_true", help="ask, and fall back to the nightly")
+    command.add_argument("--base-url", metavar="URL", help="a mirror of PyTorch's /whl")
+    command.set_defaults(run=_torch_index)
 
     command = commands.add_parser("build", help="compile ops ahead of time")
     command.add_argument("ops", nargs="+", metavar="MODULE[:CLASS]", help="default: all its ops")
@@ -67,13 +120,24 @@ def main(arguments: list[str] | None = None) -> int:
 
     command = commands.add_parser("cmake-dir", help="print the folder for -DOpBuilder_DIR")
     command.set_defaults(run=lambda _: print(cmake_dir()))
+    return parser
 
-    args = parser.parse_args(arguments)
+
+def main(arguments: list[str] | None = None) -> int:
+    args = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A path or a symbol may hold what the terminal's encoding does not.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args.run(args)
+        status: int = args.run(args) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # As under `| head`. Python would flush again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (BuildError, ImportError, OSError, ValueError) as error:
         print(f"opbuilder: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
+    return status

@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 from support.project import Project
 
@@ -6,5 +9,7 @@ from support.project import Project
 def project(folder, shared_cache):
     """As on a machine with CUDA 13 installed, whose toolkit comes first and fits few torches."""
     project = Project(folder, cache=shared_cache)
-    project.env.update(CUDA_HOME="/usr/local/cuda", PATH="/usr/local/cuda/bin:/usr/bin:/bin")
+    installer = os.path.dirname(shutil.which("micromamba") or "/usr/bin/micromamba")
+    path = f"/usr/local/cuda/bin:/usr/bin:/bin:{installer}"
+    project.env.update(CUDA_HOME="/usr/local/cuda", PATH=path)
     return project

@@ -1,7 +1,5 @@
 """conda-forge's torch 2.10 for CUDA 12.9, with nvcc and the runtime's headers and nothing more."""
 
-import shutil
-
 import pytest
 from support import checks, environments
 
@@ -14,18 +12,21 @@ def test_activated_with_no_architecture_list_and_no_gpu(project):
 
 @pytest.fixture
 def own_copy():
-    """Beside the kept ones, so that its files are hard links into the same package cache."""
-    prefix = environments.HOME / "scratch" / "minimal"
     environments.get("minimal")
-    shutil.rmtree(prefix, ignore_errors=True)
-    yield environments.create_conda(prefix, environments.CONDA["conda/envs/minimal"])
-    shutil.rmtree(prefix)
+    with environments.scratch_conda("minimal", environments.CONDA["conda/envs/minimal"]) as prefix:
+        yield prefix
 
 
-def test_missing_headers_get_one_command_that_makes_the_build_work(project, own_copy):
+def test_missing_cccl_and_then_missing_headers_each_get_a_command_that_works(project, own_copy):
     project.python = own_copy / "bin/python"
-    project.env["PATH"] += f":{shutil.which('micromamba').rpartition('/')[0]}"
     checks.add_source(project.example("cuda"), "context.cu", checks.USES_CONTEXT)
+
+    cccl = "cuda-cccl_linux-64"
+    environments.micromamba("remove", "-q", "--force", "-p", own_copy, cccl)
+    refusal = project.configure(checks.ONE_ARCHITECTURE).fails("lacks cccl")
+    assert project.opbuilder("doctor").fails("lacks cccl").fix == refusal.fix
+    environments.run_fix(refusal.fix)
+
     project.configure(checks.ONE_ARCHITECTURE).ok()
     result = project.build().fails("cusparse.h is needed", "cublas", "cusolver")
     environments.run_fix(result.fix)

@@ -1,5 +1,8 @@
 """PyPI's torch 2.1, with the CUDA 12 layout and the old C++ ABI."""
 
+import re
+import shutil
+
 import pytest
 from support import checks, environments
 from support.project import dynamic, run
@@ -34,10 +37,20 @@ def test_an_older_nvjitlink_that_breaks_torch_is_named(oldest):
     result = oldest.example("cpu").configure()
     result.fails("undefined symbol", f"LD_LIBRARY_PATH makes it load {older}/libnvJitLink.so.12")
     assert result.fix == "unset LD_LIBRARY_PATH"
+    assert oldest.opbuilder("doctor").fails(f"makes it load {older}").fix == result.fix
 
 
-def test_it_shares_torchs_pybind11_and_renamed_openmp(oldest):
-    checks.check_shares_torchs_runtimes(oldest)
+def test_it_shares_torchs_pybind11_and_renamed_openmp_despite_a_newer_pybind11(oldest):
+    (newer,) = environments.get("newest").glob("lib/*/site-packages/torch/include/pybind11")
+    shutil.copytree(newer, oldest.source / "third_party/pybind11")
+    checks.check_shares_torchs_runtimes(oldest, "INCLUDE_DIRECTORIES third_party")
+    assert any("using torch's pybind11" in note for note in oldest.record["notes"])
+
+
+def test_gcc_12_fits_nvcc_12_1_by_its_version_but_not_in_a_real_compile(oldest):
+    oldest.env.update(CUDA_HOME=environments.get("cuda12.1"), CONDA_PREFIX=environments.get("peer"))
+    result = oldest.opbuilder("doctor").ok("* GCC 11.4", "CPU and CUDA")
+    assert re.search(r"- GCC 12.*: fails with nvcc: .*pybind11.*template-name", result.output)
 
 
 def test_a_compiler_over_the_limit_is_forced_when_torchs_headers_compile(oldest, folder):

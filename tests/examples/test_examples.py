@@ -49,16 +49,4 @@ def test_cuda(real):
 
 
 def test_an_ordinary_program_links_torch(real):
-    body = """
-    find_package(OpBuilder REQUIRED)
-    add_executable(tool tool.cpp)
-    target_link_libraries(tool PRIVATE OpBuilder::Torch)
-    """
-    code = """
-    #include <ATen/ops/ones.h>
-    #include <iostream>
-    int main() { std::cout << "sum " << at::ones({3}).sum().item().toInt(); }
-    """
-    real.write(body, files={"tool.cpp": code}).configure().ok()
-    real.build().ok()
-    real.run("/usr/bin/env", "-i", real.binary / "tool").ok("sum 3")
+    checks.check_program(real)

@@ -125,3 +125,34 @@ def test_bad_architectures_are_refused_with_the_valid_ones(cuda, text, message):
     configure(cuda, f"CUDA_ARCHITECTURES {text}").fails(message, " 8.0 8.6 ", "Fix: ")
     cuda.env["TORCH_CUDA_ARCH_LIST"] = text
     configure(cuda).fails(message, "TORCH_CUDA_ARCH_LIST")
+
+
+@pytest.mark.parametrize(
+    ("text", "releases"), [("3.5", "11.8 or older"), ("10.7", "13.4 or later")]
+)
+def test_a_refused_architecture_names_the_releases_that_have_it(cuda, real_toolkit, text, releases):
+    result = configure(cuda, f"CUDA_ARCHITECTURES {text}")
+    if result.status == 0:
+        pytest.skip(f"nvcc {real_toolkit[1]} has {text}")
+    result.fails(f"'{text}'", f"That needs CUDA {releases}")
+
+
+@pytest.mark.parametrize(
+    ("architectures", "driver", "message"),
+    [
+        ("8.0+PTX", "11.4", "which its driver for CUDA 11.4 cannot compile"),
+        ("8.0+PTX", "99.0", None),
+        ("9.0a", "11.4", None),
+        ("8.0 8.9", "99.0", "will not run on this machine's GPU with sm_90"),
+    ],
+)
+def test_code_that_the_local_gpu_cannot_run(cuda, folder, architectures, driver, message):
+    del cuda.env["CUDA_VISIBLE_DEVICES"]
+    cuda.env["PATH"] = mocks.gpus(folder / "bin", "9.0", driver=driver)
+    result = configure(cuda, f"CUDA_ARCHITECTURES {architectures}").ok()
+    if cuda.record["gpus"]["capabilities"] != ["9.0"]:
+        pytest.skip("a real GPU hides the mock one")
+    if message:
+        assert "TORCH_CUDA_ARCH_LIST=9.0" in result.ok(message).fix
+    else:
+        assert cuda.record["findings"] == []

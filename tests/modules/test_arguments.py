@@ -127,3 +127,14 @@ def test_it_is_an_ordinary_target(cpu):
     configure(cpu, body).ok()
     cpu.build().ok()
     cpu.execute("import m; print(m.value())").ok("later")
+
+
+def test_object_paths_keep_within_a_limit_such_as_that_of_windows(cpu, folder):
+    source = write(
+        folder.joinpath(*["a-long-name-under-a-temporary-folder"] * 7, "m.cpp"), mocks.MODULE
+    )
+    cpu.write(f"find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES [[{source}]])")
+    cpu.configure("-DCMAKE_OBJECT_PATH_MAX=250").ok()
+    cpu.build().ok()
+    (made,) = (cpu.binary / "CMakeFiles/m.dir").rglob("*.o")
+    assert len(str(made)) <= 250 < len(str(source))

@@ -105,3 +105,25 @@ def test_the_module_alone_checks_the_projects_own_cuda(cuda, real_toolkit, pip):
 
     cuda.python = pip.add_torch(cuda="10.2").python
     cuda.configure().fails("torch was built with CUDA 10.2", "--toolchain")
+
+
+def test_thrust_serves_host_code_too(cuda):
+    code = "#include <thrust/complex.h>\n#include <cuda_fp16.h>\nthrust::complex<float> z;"
+    body = "find_package(OpBuilder REQUIRED)\nadd_torch_library(m SHARED SOURCES m.cpp WITH_CUDA)"
+    cuda.write(body, files={"m.cpp": code}).configure().ok()
+    cuda.build().ok()
+
+
+@pytest.mark.parametrize("victim", ["nvcc", "its host compiler"])
+def test_a_killed_nvcc_is_explained(cuda, folder, victim):
+    killer = write(folder.parent / "killer", "#!/bin/sh\nkill -9 $$", executable=True)
+    options = ["-DCMAKE_CUDA_ARCHITECTURES=80-real", f"-DCMAKE_CUDA_COMPILER_LAUNCHER={killer}"]
+    if victim != "nvcc":
+        script = '#!/bin/sh\ncase "$*" in *heavy*) kill -9 $$ ;; esac\nexec /usr/bin/c++ "$@"'
+        options[1] = f"-DCMAKE_CUDA_HOST_COMPILER={write(killer, script)}"
+    body = """
+    find_package(OpBuilder REQUIRED COMPONENTS CUDA)
+    add_torch_library(m SHARED SOURCES heavy.cu)
+    """
+    cuda.write(body, files={"heavy.cu": ""}).configure(*options).ok()
+    cuda.build().fails("nvcc was killed", "memory", "MAX_JOBS=1")

@@ -18,7 +18,8 @@ def find(project, environment, *options, components="nvcc", version=""):
 
 
 def component(project, name):
-    return project.record["toolkit"]["components"][name]
+    found = project.record["toolkit"]["components"][name]
+    return {key: found[key] for key in ("include_dir", "library")}
 
 
 def test_conda_layout_with_nothing_activated(isolated, conda):
@@ -54,10 +55,27 @@ def test_another_minor_version_gets_a_note(isolated, pip, folder):
     find(isolated, pip.add_torch(cuda="12.6")).ok("12.2 is another minor version than torch's 12.6")
 
 
-def test_cuda_home_written_like_a_path_list(isolated, pip, folder):
+@pytest.mark.parametrize("spelling", [":{}", "/gone:{}:", "{}/bin", "{}/bin/nvcc"])
+def test_a_malformed_cuda_home_is_understood_and_corrected(isolated, pip, folder, spelling):
     root = mocks.toolkit(folder / "cuda", "12.6")
-    isolated.env["CUDA_HOME"] = f":{root}"
-    assert find(isolated, pip.add_torch(cuda="12.6")).ok().value("CondaCUDA_ROOT_DIR") == str(root)
+    isolated.env["CUDA_HOME"] = spelling.format(root)
+    result = find(isolated, pip.add_torch(cuda="12.6")).ok("is not one toolkit's folder")
+    assert result.value("CondaCUDA_ROOT_DIR") == str(root)
+    assert result.fix == f"export CUDA_HOME='{root}'"
+
+
+@pytest.mark.parametrize("part", ["ptxas", "cuda-nvvm-tools"])
+def test_a_compiler_of_mixed_releases_is_passed_over(isolated, pip, folder, part):
+    mixed = isolated.env["CUDA_HOME"] = mocks.toolkit(folder / "mixed", "12.6")
+    if part == "ptxas":
+        write(mixed / "bin/ptxas", "#!/bin/sh\necho release 12.4, V12.4.1", executable=True)
+    else:
+        write(mixed / "conda-meta/cuda-nvvm-tools-12.4.131-h0_1.json", "{}")
+    find(isolated, pip.add_torch(cuda="12.6")).fails(f"nvcc is 12.6, but {part} is 12.4")
+    whole = isolated.env["CUDA_PATH"] = mocks.toolkit(folder / "whole", "12.8")
+    assert find(isolated, pip).ok("passing over CUDA_HOME").value("CondaCUDA_ROOT_DIR") == str(
+        whole
+    )
 
 
 def test_another_major_is_refused_with_an_install_command(isolated, conda, folder):

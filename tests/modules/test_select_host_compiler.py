@@ -159,3 +159,10 @@ def test_with_a_given_nvcc_and_no_torch(isolated, pip, folder):
 
 def test_unknown_argument(drifted):
     drifted.write(SELECT.format("LOUD"), "NONE").configure().fails("bad argument 'LOUD'")
+
+
+def test_glibc_is_named_when_nvcc_cannot_read_its_headers(drifted, conda):
+    error = 'mathcalls.h(79): error: exception specification is incompatible with "cospi"'
+    write(in_peer(conda, "peer", 12).with_name(f"{mocks.CONDA_CXX}.broken"), f"trial\n{error}")
+    drifted.env["OPBUILDER_ALLOW_UNSUPPORTED_COMPILER"] = "OFF"
+    assert "=2.28" in drifted.configure().fails("The cause is glibc").fix

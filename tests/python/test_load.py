@@ -200,3 +200,16 @@ def test_a_compiler_that_fails_the_build_and_its_trial_is_replaced(jit, pip):
     jit.load().ok("<default>")
     jit.load(before=FORBID_PROCESSES).ok("<default>")
     assert jit.compiles == 1
+
+
+def test_a_killed_compiler_is_explained(jit, folder):
+    script = """
+    #!/bin/sh
+    case "$*" in *.jit.dir/*" -c "*)
+      echo "g++: fatal error: Killed signal terminated program cc1plus" >&2
+      exit 1 ;;
+    esac
+    exec /usr/bin/c++ "$@"
+    """
+    jit.env["CXX"] = write(folder.parent / "killed/g++", script, executable=True)
+    jit.load().fails("memory ran out", "Fix: export MAX_JOBS=1")

@@ -28,9 +28,9 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
 """
 
 
-def check_shares_torchs_runtimes(project):
+def check_shares_torchs_runtimes(project, arguments=""):
     """A module must use torch's own pybind11 registry and OpenMP thread pool."""
-    body = "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp)"
+    body = f"find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp {arguments})"
     project.write(body, files={"m.cpp": PROBES}).configure().ok()
     project.build().ok()
     project.execute(
@@ -49,6 +49,23 @@ def check_shares_torchs_runtimes(project):
         assert m.keys(store) == 1
         """
     ).ok()
+
+
+def check_program(project, *options):
+    """An ordinary executable must link torch, and start with no variable set."""
+    body = """
+    find_package(OpBuilder REQUIRED)
+    add_executable(tool tool.cpp)
+    target_link_libraries(tool PRIVATE OpBuilder::Torch)
+    """
+    code = """
+    #include <ATen/ops/ones.h>
+    #include <iostream>
+    int main() { std::cout << "sum " << at::ones({3}).sum().item().toInt(); }
+    """
+    project.write(body, files={"tool.cpp": code}).configure(*options).ok()
+    project.build().ok()
+    project.run("/usr/bin/env", "-i", project.binary / "tool").ok("sum 3")
 
 
 def check_cuda_example(project, major):

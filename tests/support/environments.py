@@ -22,6 +22,8 @@ CONDA = {
     " cuda-cudart-dev cuda-libraries-dev libnuma",
     "conda/envs/peer": "gxx_linux-64=11",
     "gcc14/env": "gxx_linux-64=14",
+    "gcc8/env": "gxx_linux-64=8",
+    "glibc2.12/env": "gxx_linux-64=11 sysroot_linux-64=2.12",
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
     "nvjitlink12.0/env": "libnvjitlink=12.0",
     "cmake3.25/env": "cmake=3.25.1",
@@ -97,6 +99,44 @@ def copy_of(name, label):
         shutil.rmtree(prefix)
 
 
+@contextlib.contextmanager
+def scratch_conda(label, specs):
+    """Beside the kept ones, so that its files are hard links into the same package cache."""
+    prefix = HOME / "scratch" / label / "env"
+    shutil.rmtree(prefix.parent, ignore_errors=True)
+    try:
+        yield create_conda(prefix, specs)
+    finally:
+        shutil.rmtree(prefix.parent)
+
+
+def debian_13_glibc():
+    """The /usr of Debian 13's glibc 2.41, from this machine's own mirror. None on other systems."""
+    folder = HOME / "glibc2.41"
+    with exclusive("glibc2.41"):
+        if (folder / ".complete").exists():
+            return folder / "root/usr"
+        sources = run("sh", "-c", "apt-get update --print-uris").output
+        mirror = re.search(r"'(\S*/debian)/dists/", sources)
+        if not mirror:
+            return None
+        shutil.rmtree(folder, ignore_errors=True)
+        (folder / "lists/partial").mkdir(parents=True)
+        settings = {
+            "Dir::Etc::SourceList": write(folder / "sources.list", f"deb {mirror[1]} trixie main"),
+            "Dir::Etc::SourceParts": folder / "none",
+            "Dir::State::Lists": folder / "lists",
+            "Dir::Cache": folder,
+        }
+        apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in settings.items())]
+        run(*apt, "update").ok()
+        run(*apt, "download", "libc6", "libc6-dev", cwd=folder).ok()
+        for package in folder.glob("*.deb"):
+            run("dpkg", "-x", package, folder / "root").ok()
+        (folder / ".complete").touch()
+    return folder / "root/usr"
+
+
 def activate(project: Project, prefix):
     """Gives the project the variables of an activated shell, and no other hint."""
     script = micromamba("shell", "activate", "-s", "bash", "-p", prefix).output
@@ -116,7 +156,12 @@ def hide(project: Project, compilers=False):
             path.resolve() for path in Path("/usr/bin").iterdir() if names.fullmatch(path.name)
         }
         mounts += [f"mount --bind /dev/null {path}" for path in found]
-    script = " && ".join([*mounts, 'exec "$@"'])
+    return mount(project, *mounts)
+
+
+def mount(project: Project, *commands):
+    """Runs the project's commands after these, in a mount namespace of their own."""
+    script = " && ".join([*commands, 'exec "$@"'])
     project.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     return project
 

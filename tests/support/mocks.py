@@ -49,11 +49,17 @@ def _library_bytes(soname, code, flags):
 
 
 class Environment:
+    """A new venv, or a real environment that exists."""
+
     def __init__(self, prefix, conda=False):
-        venv.create(prefix, symlinks=True)
         self.prefix = prefix
         self.python = prefix / "bin" / "python"
-        self.site = Path(sysconfig.get_path("platlib", vars={"platbase": prefix}))
+        if self.python.exists():
+            ask = "import sysconfig; print(sysconfig.get_path('platlib'))"
+            self.site = Path(run(self.python, "-B", "-c", ask).ok().output.strip())
+        else:
+            venv.create(prefix, symlinks=True)
+            self.site = Path(sysconfig.get_path("platlib", vars={"platbase": prefix}))
         self.torch = self.site / "torch"
         self.conda = conda
         if conda:
@@ -102,8 +108,14 @@ class Environment:
         )
         return self
 
-    def add_wheel(self, name, version):
-        (self.site / f"{name.replace('-', '_')}-{version}.dist-info").mkdir()
+    def add_wheel(self, name, version, files=(), requires=()):
+        """Its metadata. `files` must be there already, since their sizes are recorded."""
+        info = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
+        lines = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {r}" for r in requires)]
+        write(info / "METADATA", "\n".join(lines))
+        rows = [f"{path.relative_to(self.site)},,{path.stat().st_size}" for path in files]
+        write(info / "RECORD", "\n".join(rows))
+        return self
 
 
 def conda_prefix(prefix):
@@ -180,8 +192,9 @@ def compiler(path, major, clang=False, libstdcxx=None):
     )
 
 
-def gpus(folder, *capabilities):
+def gpus(folder, *capabilities, driver="99.0"):
     """An nvidia-smi that reports these GPUs. Returns a PATH that has it."""
     lines = "\\n".join(capabilities)
-    write(folder / "nvidia-smi", f"#!/bin/sh\nprintf '{lines}\\n'", executable=True)
+    banner = f"[ $# = 0 ] && echo '| Driver Version: 550.54  CUDA Version: {driver} |' && exit"
+    write(folder / "nvidia-smi", f"#!/bin/sh\n{banner}\nprintf '{lines}\\n'", executable=True)
     return f"{folder}{os.pathsep}/usr/bin:/bin"

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,10 @@ class Result:
     @property
     def fix(self):
         return re.findall(r"Fix: (.*)", self.output)[-1]
+
+    @property
+    def json(self):
+        return json.loads(self.output)
 
     def value(self, name):
         """What the project printed with show(name)."""
@@ -135,6 +140,17 @@ class Project:
         """Runs a printed fix."""
         tools = os.pathsep.join([str(Path(self.cmake).parent), self.env["PATH"]])
         return run("/bin/sh", "-c", command, env={**self.env, "PATH": tools})
+
+    def opbuilder(self, *arguments, cwd=None):
+        """Runs a command of the package, from outside the project's environment."""
+        path = [str(ROOT / "python"), *sys.path]
+        code = f"import sys; sys.path[:] = {path!r}; import opbuilder.__main__"
+        tools = os.pathsep.join([self.env["PATH"], str(Path(self.cmake).parent)])
+        python = ["--python", self.python] if self.python else []
+        command = [*self.wrapper, sys.executable, "-B", "-c", code, *arguments, *python]
+        result = run(*command, env={**self.env, "PATH": tools}, cwd=cwd)
+        assert "Traceback" not in result.output, result.output
+        return result
 
     def execute(self, code, path=None):
         """Runs Python in an empty environment, as under `env -i`."""

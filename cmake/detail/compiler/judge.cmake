@@ -41,6 +41,7 @@ function(_opbuilder_is_too_new_for_nvcc out)
 endfunction()
 
 # Sets <out_need> to the rules in words, and <out_fix> to a command that installs a fitting GCC.
+# With OLD_GLIBC after <role>, it is one with the headers of glibc 2.28.
 function(_opbuilder_compiler_rules out_need out_fix role)
   _opbuilder_load(python torch toolkit)
   # The newest GCC that conda-forge is known to carry, where nothing sets a lower limit.
@@ -82,7 +83,10 @@ function(_opbuilder_compiler_rules out_need out_fix role)
   if(python_machine MATCHES "aarch64|ppc64le")
     set(platform linux-${python_machine})
   endif()
-  if(runtime_too_old)
+  if("OLD_GLIBC" IN_LIST ARGN)
+    set(packages gxx_${platform}=${newest} sysroot_${platform}=2.28)
+    _opbuilder_conda_create(fix gcc${newest}-glibc2.28 -c conda-forge ${packages})
+  elseif(runtime_too_old)
     _opbuilder_native_install(fix "libstdcxx-ng>=${newest}" g++ gcc-toolset-${newest})
   else()
     _opbuilder_conda_tool(tool)
@@ -95,4 +99,24 @@ function(_opbuilder_compiler_rules out_need out_fix role)
   endif()
   set(${out_need} "${need}" PARENT_SCOPE)
   set(${out_fix} "${fix}" PARENT_SCOPE)
+endfunction()
+
+# If <_verdicts> show a compiler that lacks only a newer libstdc++, and the one that loads is the
+# conda environment's, sets the variable <_fix> to the command that updates it.
+function(_opbuilder_offer_newer_runtime _fix _verdicts)
+  _opbuilder_load(python torch)
+  file(REAL_PATH "${python_prefix}" _prefix)
+  cmake_path(IS_PREFIX _prefix "${torch_libstdcxx}" _own)
+  if(
+    _own
+    AND IS_DIRECTORY "${_prefix}/conda-meta"
+    AND _verdicts MATCHES "needs GLIBCXX_3\\.4\\.([0-9]+)"
+  )
+    math(EXPR _release "${CMAKE_MATCH_1} - 18")
+    if(_release GREATER 14)
+      math(EXPR _release "${_release} - 1")
+    endif()
+    _opbuilder_conda_install(${_fix} "libstdcxx-ng>=${_release}")
+    return(PROPAGATE ${_fix})
+  endif()
 endfunction()

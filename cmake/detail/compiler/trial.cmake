@@ -18,7 +18,7 @@ function(_opbuilder_cached_trial out compiler key)
     file(WRITE "${work}/trials-deferred" "")
   elseif(result STREQUAL "")
     file(COPY_FILE "${source}" "${work}/trial.cpp")
-    _opbuilder_run(trial 600 ${ARGN} -shared -o trial.so)
+    _opbuilder_work(trial ${ARGN} -shared -o trial.so)
     file(REMOVE "${work}/trial.so")
     set(result passed)
     if(NOT trial_status STREQUAL "0")
@@ -108,4 +108,36 @@ function(_opbuilder_trial_nvcc out compiler depth)
     trial.cpp
   )
   return(PROPAGATE ${out})
+endfunction()
+
+# The verdict on the compiler in the caller's cc_* variables, whose trial with nvcc gave <error>.
+function(_opbuilder_nvcc_trial_verdict out error)
+  # glibc 2.41 declares C23's sinpi and its like in another way than CUDA's headers do, and older
+  # nvcc lacks the _Float32 that glibc expects of GCC 13.
+  if(error MATCHES "\"(cospi|sinpi|rsqrt)f?\"|\"_Float(32|64|128)x?\"")
+    set(
+      ${out}
+      "its glibc 2.${cc_glibc_minor} has headers that nvcc cannot read: ${error}"
+      PARENT_SCOPE
+    )
+  else()
+    set(${out} "fails with nvcc: ${error}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Where the failed trials in <_rows> have a known cause, adds it to the text in the variable
+# <_table>, and changes the command in the variable <_fix>.
+function(_opbuilder_explain_trials _table _fix _rows)
+  _opbuilder_load(toolkit)
+  if(_rows MATCHES "has headers that nvcc cannot read")
+    _opbuilder_compiler_rules(_need ${_fix} host OLD_GLIBC)
+    string(
+      APPEND ${_table}
+      "\nThe cause is glibc. A conda compiler brings older headers of its own."
+    )
+  elseif(_rows MATCHES "fails with nvcc" AND toolkit_root MATCHES "[$`\"]")
+    string(APPEND ${_table} "\nnvcc hands its own path to a shell, which changes ${toolkit_root}.")
+    set(${_fix} "move or reinstall the toolkit to a path with no ${CMAKE_MATCH_0} in it")
+  endif()
+  return(PROPAGATE ${_table} ${_fix})
 endfunction()

@@ -1,4 +1,4 @@
-# Looking at the file system, and running the tools that are found there.
+# Looking at the file system.
 include_guard(GLOBAL)
 
 # Our private folder in the build tree.
@@ -17,11 +17,16 @@ function(_opbuilder_script out name)
   return(PROPAGATE ${out})
 endfunction()
 
+function(_opbuilder_glob_literal out folder)
+  string(REGEX REPLACE "([[*?])" "[\\1]" folder "${folder}")
+  string(REGEX REPLACE "/$" "" folder "${folder}")
+  set(${out} "${folder}" PARENT_SCOPE)
+endfunction()
+
 # Matches each pattern under <folder>, whose own name stays literal.
 # Patterns keep their order; within one, higher versions come first.
 function(_opbuilder_glob out folder)
-  string(REGEX REPLACE "([[*?])" "[\\1]" folder "${folder}")
-  string(REGEX REPLACE "/$" "" folder "${folder}")
+  _opbuilder_glob_literal(folder "${folder}")
   set(all "")
   foreach(pattern IN LISTS ARGN)
     file(GLOB matches "${folder}/${pattern}")
@@ -116,26 +121,24 @@ function(_opbuilder_stamp out)
   set(${out} "${stamp}" PARENT_SCOPE)
 endfunction()
 
-# Runs a command for at most <seconds>, with no input. Sets <prefix>_status (0, or what
-# went wrong) and <prefix>_output.
-function(_opbuilder_run prefix seconds)
-  _opbuilder_work_dir(work)
-  file(MAKE_DIRECTORY "${work}")
-  file(TOUCH "${work}/empty")
-  execute_process(
-    COMMAND ${ARGN}
-    WORKING_DIRECTORY "${work}"
-    INPUT_FILE "${work}/empty"
-    TIMEOUT ${seconds}
-    RESULT_VARIABLE status
-    OUTPUT_VARIABLE output
-    ERROR_VARIABLE output
-  )
-  if(status MATCHES "timeout")
-    set(status "no answer in ${seconds} s")
-  elseif(status MATCHES "^[1-9]")
-    set(status "exit status ${status}")
+# Sets <out> to why <path> cannot be used although it was named, in a few words.
+function(_opbuilder_why_absent out path)
+  set(${out} "does not exist" PARENT_SCOPE)
+  if(NOT IS_ABSOLUTE "${path}")
+    return()
   endif()
-  set(${prefix}_status "${status}" PARENT_SCOPE)
-  set(${prefix}_output "${output}" PARENT_SCOPE)
+  _opbuilder_ask(
+    look
+    env
+    LC_ALL=C
+    /bin/ls
+    -dL
+    "${path}/."
+    "${path}"
+  )
+  if(look_output MATCHES "Too many levels")
+    set(${out} "is a loop of symbolic links" PARENT_SCOPE)
+  elseif(look_output MATCHES "Permission denied")
+    set(${out} "cannot be read" PARENT_SCOPE)
+  endif()
 endfunction()

@@ -56,7 +56,7 @@ function(_opbuilder_json_append _items _json)
 endfunction()
 
 # Defines <prefix>_<key> for each member of a flat JSON object, and <prefix>_fields.
-# Arrays become lists.
+# Arrays become lists, but one of objects stays JSON.
 function(_opbuilder_json_read prefix json)
   set(fields "")
   string(JSON count LENGTH "${json}")
@@ -65,7 +65,7 @@ function(_opbuilder_json_read prefix json)
     string(JSON key MEMBER "${json}" ${at})
     string(JSON type TYPE "${json}" ${key})
     string(JSON value GET "${json}" ${key})
-    if(type STREQUAL "ARRAY")
+    if(type STREQUAL "ARRAY" AND NOT value MATCHES "^\\[[ \t\r\n]*{")
       set(array "${value}")
       set(value "")
       string(JSON length LENGTH "${array}")
@@ -81,3 +81,22 @@ function(_opbuilder_json_read prefix json)
   endforeach()
   set(${prefix}_fields "${fields}" PARENT_SCOPE)
 endfunction()
+
+# The indices of a JSON array, which may be "" for an empty one.
+function(_opbuilder_json_indices out array)
+  set(indices "")
+  if(NOT array STREQUAL "")
+    string(JSON count LENGTH "${array}")
+    foreach(at RANGE ${count})
+      list(APPEND indices ${at})
+    endforeach()
+    list(POP_BACK indices)
+  endif()
+  set(${out} "${indices}" PARENT_SCOPE)
+endfunction()
+
+# _opbuilder_json_read() for the object at <index> of <array>.
+macro(_opbuilder_json_read_item prefix array_variable index)
+  string(JSON _opbuilder_item GET "${${array_variable}}" ${index})
+  _opbuilder_json_read(${prefix} "${_opbuilder_item}")
+endmacro()

@@ -56,29 +56,37 @@ function(_opbuilder_conda_create out name)
   set(${out} "${command}" PARENT_SCOPE)
 endfunction()
 
-function(_opbuilder_pip_install out)
+# <verb> is install or uninstall.
+function(_opbuilder_pip out verb)
   _opbuilder_load(python)
   if(python_installer STREQUAL "uv")
-    _opbuilder_shell_join(
-      command
+    set(
+      words
       uv
       pip
-      install
+      ${verb}
       --python
       "${python_executable}"
-      ${ARGN}
     )
-  else()
-    _opbuilder_shell_join(
-      command
+  elseif(verb STREQUAL "uninstall")
+    set(
+      words
       "${python_executable}"
       -m
       pip
-      install
-      ${ARGN}
+      uninstall
+      -y
     )
+  else()
+    set(words "${python_executable}" -m pip install)
   endif()
-  set(${out} "${command}" PARENT_SCOPE)
+  _opbuilder_shell_join(${out} ${words} ${ARGN})
+  return(PROPAGATE ${out})
+endfunction()
+
+function(_opbuilder_pip_install out)
+  _opbuilder_pip(${out} install ${ARGN})
+  return(PROPAGATE ${out})
 endfunction()
 
 # The command that installs a package with these names on conda-forge, Debian and Red Hat.

@@ -37,29 +37,68 @@ function(_opbuilder_record_inputs out)
   set(${out} "{\"files\":[${files}],\"variables\":{${variables}}}" PARENT_SCOPE)
 endfunction()
 
+# Splits <problem> into what was found, and the command on its Fix: line or "".
+function(_opbuilder_split_problem out_message out_fix problem)
+  set(fix "")
+  if(problem MATCHES "^(.*)\nFix: ([^\n]*)")
+    set(problem "${CMAKE_MATCH_1}")
+    set(fix "${CMAKE_MATCH_2}")
+  endif()
+  set(${out_message} "${problem}" PARENT_SCOPE)
+  set(${out_fix} "${fix}" PARENT_SCOPE)
+endfunction()
+
+# Records something that is amiss, once, and prints nothing. <severity> is error (it stops some
+# builds), warning or note. <subject> is a word that a reader can look it up by, or "".
+function(_opbuilder_record_finding severity subject problem)
+  _opbuilder_first_time(first "finding ${problem}")
+  if(first)
+    _opbuilder_split_problem(message fix "${problem}")
+    _opbuilder_json_object(
+      json
+      "severity=${severity}"
+      "subject=${subject}"
+      "message=${message}"
+      "fix=${fix}"
+    )
+    _opbuilder_get(findings GLOBAL PROPERTY _opbuilder_findings)
+    _opbuilder_json_append(findings "${json}")
+    set_property(GLOBAL PROPERTY _opbuilder_findings "${findings}")
+  endif()
+endfunction()
+
 # Writes what is known so far. <problem> is the refusal, or "".
 function(_opbuilder_write_record problem)
   if(NOT problem STREQUAL "")
-    set(fix "")
-    if(problem MATCHES "^(.*)\nFix: ([^\n]*)")
-      set(problem "${CMAKE_MATCH_1}")
-      set(fix "${CMAKE_MATCH_2}")
-    endif()
-    _opbuilder_json_object(problem "message=${problem}" "fix=${fix}")
+    _opbuilder_split_problem(message fix "${problem}")
+    _opbuilder_json_object(problem "message=${message}" "fix=${fix}")
   endif()
+  _opbuilder_get(findings GLOBAL PROPERTY _opbuilder_findings)
   _opbuilder_get(notes GLOBAL PROPERTY _opbuilder_notes)
   _opbuilder_record_inputs(inputs)
   _opbuilder_json_object(
     record
     "problem:JSON=${problem}"
     "notes:JSON=[${notes}]"
+    "findings:JSON=[${findings}]"
     "depends:JSON=${inputs}"
   )
-  foreach(
-    name
-    IN
-    ITEMS python torch toolkit cxx_compiler host_compiler architectures jobs modules
+  set(
+    names
+    python
+    torch
+    toolkit
+    cxx_compiler
+    host_compiler
+    architectures
+    gpus
+    jobs
+    modules
   )
+  if(_OPBUILDER_SURVEY)
+    list(APPEND names _commands)
+  endif()
+  foreach(name IN LISTS names)
     _opbuilder_get(section GLOBAL PROPERTY _opbuilder_record.${name})
     if("${section}" STREQUAL "")
       set(section null)

@@ -41,7 +41,46 @@ function(_opbuilder_first_error out output)
   if(NOT output MATCHES "[^\n]*(error|fatal|undefined|cannot)[^\n]*")
     string(REGEX MATCH "[^\n]+" ignored "${output}")
   endif()
-  string(SUBSTRING "${CMAKE_MATCH_0}" 0 400 line)
+  _opbuilder_one_line(${out} "${CMAKE_MATCH_0}")
+  return(PROPAGATE ${out})
+endfunction()
+
+# A tool's output as a short line of valid UTF-8, whatever bytes it printed.
+function(_opbuilder_one_line out text)
+  string(SUBSTRING "${text}" 0 400 text)
+  set(
+    codes
+    128
+    191
+    194
+    223
+    225
+    236
+  )
+  set(
+    names
+    tail_low
+    tail_high
+    two_low
+    two_high
+    three_low
+    three_high
+  )
+  foreach(code name IN ZIP_LISTS codes names)
+    string(ASCII ${code} ${name})
+  endforeach()
+  set(tail "[${tail_low}-${tail_high}]")
+  set(wide "[${two_low}-${two_high}]${tail}|[${three_low}-${three_high}]${tail}${tail}")
+  string(REGEX REPLACE "[\t\r\n]+" " " text "${text}")
+  set(line "")
+  while(text MATCHES "^([ -~]+|${wide}|(.))(.*)$")
+    if("${CMAKE_MATCH_2}" STREQUAL "")
+      string(APPEND line "${CMAKE_MATCH_1}")
+    else()
+      string(APPEND line "?")
+    endif()
+    set(text "${CMAKE_MATCH_3}")
+  endwhile()
   string(STRIP "${line}" line)
   set(${out} "${line}" PARENT_SCOPE)
 endfunction()

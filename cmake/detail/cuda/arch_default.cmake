@@ -13,9 +13,8 @@ function(_opbuilder_user_architectures out)
     AND NOT value STREQUAL from_environment
   )
     # The project enabled CUDA itself, and CMake may have cached nvcc's default.
-    _opbuilder_run(
+    _opbuilder_ask(
       dry
-      20
       "${toolkit_nvcc}"
       "-ccbin=${host_path}"
       --dryrun

@@ -5,9 +5,9 @@ include_guard(GLOBAL)
 function(_opbuilder_nvcc_architectures out)
   _opbuilder_load(toolkit nvcc)
   if(NOT nvcc_known)
-    _opbuilder_run(list 20 "${toolkit_nvcc}" --list-gpu-arch)
+    _opbuilder_ask(list "${toolkit_nvcc}" --list-gpu-arch)
     string(REGEX MATCHALL "compute_[0-9]+" plain "${list_output}")
-    _opbuilder_run(help 20 "${toolkit_nvcc}" --help)
+    _opbuilder_ask(help "${toolkit_nvcc}" --help)
     string(REGEX MATCHALL "'sm_[0-9]+[af]'" suffixed "${help_output}")
     set(nvcc_architectures ${plain} ${suffixed})
     list(TRANSFORM nvcc_architectures REPLACE "'|sm_|compute_" "")
@@ -82,6 +82,31 @@ function(_opbuilder_expand_architecture_word out word)
   set(${out} "${pairs}" PARENT_SCOPE)
 endfunction()
 
+# Says which CUDA releases have the first of <numbers>, where that is known. Only a hint: nvcc is
+# the one that is asked.
+function(_opbuilder_releases_for_architecture out numbers)
+  set(
+    table
+    "3[57]=11.8 or older"
+    "(5[023]|6[012]|7[02])=12.9 or older"
+    "(89|90)=11.8 or later"
+    "90a=12.0 or later"
+    "101[af]?=12.8 or 12.9, and 13.0 calls it 11.0"
+    "(100|120)a?=12.8 or later"
+    "((100|120)f|(103|121)[af]?)=12.9 or later"
+    "(88|110[af]?)=13.0 or later"
+    "107[af]?=13.4 or later"
+  )
+  set(${out} "" PARENT_SCOPE)
+  foreach(entry IN LISTS table)
+    string(REPLACE "=" ";" entry "${entry}")
+    list(POP_FRONT entry pattern releases)
+    if(numbers MATCHES "^${pattern}(;|$)")
+      set(${out} ". That needs CUDA ${releases}, and a torch built for it" PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
+
 # Parses what the user wrote in <origin> into pairs, or sets <out_problem>.
 function(_opbuilder_parse_architectures out out_problem text origin)
   _opbuilder_load(toolkit)
@@ -105,6 +130,8 @@ function(_opbuilder_parse_architectures out out_problem text origin)
         fault
         "nvcc ${toolkit_version} cannot compile for the architecture '${item}' in ${origin}"
       )
+      _opbuilder_releases_for_architecture(releases "${unknown}")
+      string(APPEND fault "${releases}")
     endif()
     if(fault)
       break()

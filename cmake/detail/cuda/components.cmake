@@ -7,6 +7,7 @@ include_guard(GLOBAL)
 # CONDA    its conda-forge package
 # WHEEL    its wheels' names between nvidia- and -cu12
 # EXTRA    its extra of the cuda-toolkit wheel, where its version is not CUDA's own
+# VERSION  the header that holds its own version, and the start of the macros for that
 # NEEDS    components whose libraries must load with it
 # CORE     must come from the same release as nvcc
 # COMMON   used by torch's own headers or by most kernels, so installed together
@@ -20,6 +21,7 @@ function(_opbuilder_component name)
     CONDA
     WHEEL
     EXTRA
+    VERSION
     NEEDS
   )
   cmake_parse_arguments(PARSE_ARGV 1 arg "CORE;COMMON;SEPARATE" "" "${lists}")
@@ -35,7 +37,7 @@ function(_opbuilder_load_component name)
   foreach(
     field
     IN
-    ITEMS headers files library conda wheel extra needs core common separate
+    ITEMS headers files library conda wheel extra version needs core common separate
   )
     get_property(value GLOBAL PROPERTY _opbuilder_component.${name}.${field})
     set(part_${field} "${value}" PARENT_SCOPE)
@@ -61,17 +63,23 @@ _opbuilder_component(cccl CORE COMMON CONDA cuda-cccl WHEEL cuda-cccl
 _opbuilder_component(cudadevrt CORE CONDA cuda-cudart-static WHEEL cuda-runtime)
 _opbuilder_component(cuda_driver CORE LIBRARY cuda CONDA cuda-driver-dev)
 _opbuilder_component(cublas COMMON LIBRARY cublas CONDA libcublas-dev WHEEL cublas EXTRA cublas
-  HEADERS cublas_v2.h cublas.h cublas_api.h FILES cublas* nvblas.h)
+  HEADERS cublas_v2.h cublas.h cublas_api.h FILES cublas* nvblas.h
+  VERSION cublas_api.h CUBLAS_VER_)
 _opbuilder_component(cublasLt COMMON LIBRARY cublasLt CONDA libcublas-dev WHEEL cublas EXTRA cublas
-  HEADERS cublasLt.h FILES cublas*)
+  HEADERS cublasLt.h FILES cublas*
+  VERSION cublas_api.h CUBLAS_VER_)
 _opbuilder_component(cusparse COMMON LIBRARY cusparse CONDA libcusparse-dev WHEEL cusparse
-  EXTRA cusparse NEEDS nvJitLink HEADERS cusparse.h cusparse_v2.h FILES cusparse.h cusparse_v2.h)
+  EXTRA cusparse NEEDS nvJitLink HEADERS cusparse.h cusparse_v2.h FILES cusparse.h cusparse_v2.h
+  VERSION cusparse.h CUSPARSE_VER_)
 _opbuilder_component(cusolver COMMON LIBRARY cusolver CONDA libcusolver-dev WHEEL cusolver
-  EXTRA cusolver NEEDS nvJitLink HEADERS cusolverDn.h cusolverSp.h cusolver_common.h FILES cusolver*)
+  EXTRA cusolver NEEDS nvJitLink HEADERS cusolverDn.h cusolverSp.h cusolver_common.h FILES cusolver*
+  VERSION cusolver_common.h CUSOLVER_VER_)
 _opbuilder_component(curand COMMON LIBRARY curand CONDA libcurand-dev WHEEL curand EXTRA curand
-  HEADERS curand.h curand_kernel.h curand_philox4x32_x.h FILES curand*)
+  HEADERS curand.h curand_kernel.h curand_philox4x32_x.h FILES curand*
+  VERSION curand.h CURAND_VER_)
 _opbuilder_component(cufft COMMON LIBRARY cufft CONDA libcufft-dev WHEEL cufft EXTRA cufft
-  HEADERS cufft.h cufftXt.h FILES cufft* cudalibxt.h)
+  HEADERS cufft.h cufftXt.h FILES cufft* cudalibxt.h
+  VERSION cufft.h CUFFT_VER_)
 _opbuilder_component(nvrtc COMMON LIBRARY nvrtc CONDA cuda-nvrtc-dev WHEEL cuda-nvrtc
   HEADERS nvrtc.h FILES nvrtc.h)
 _opbuilder_component(nvJitLink LIBRARY nvJitLink CONDA libnvjitlink-dev WHEEL nvjitlink
@@ -79,9 +87,12 @@ _opbuilder_component(nvJitLink LIBRARY nvJitLink CONDA libnvjitlink-dev WHEEL nv
 _opbuilder_component(cufile LIBRARY cufile CONDA libcufile-dev WHEEL cufile EXTRA cufile
   HEADERS cufile.h FILES cufile*)
 _opbuilder_component(nvjpeg LIBRARY nvjpeg CONDA libnvjpeg-dev WHEEL nvjpeg EXTRA nvjpeg
-  HEADERS nvjpeg.h FILES nvjpeg.h)
+  HEADERS nvjpeg.h FILES nvjpeg.h
+  VERSION nvjpeg.h NVJPEG_VER_)
 _opbuilder_component(nvtx3 SEPARATE CONDA cuda-nvtx-dev WHEEL nvtx
   HEADERS nvtx3/nvToolsExt.h FILES nvtx3 nvToolsExt*)
-_opbuilder_component(cudnn SEPARATE LIBRARY cudnn CONDA cudnn WHEEL cudnn HEADERS cudnn.h FILES cudnn*)
-_opbuilder_component(nccl SEPARATE LIBRARY nccl CONDA nccl WHEEL nccl HEADERS nccl.h FILES nccl*)
+_opbuilder_component(cudnn SEPARATE LIBRARY cudnn CONDA cudnn WHEEL cudnn HEADERS cudnn.h FILES cudnn*
+  VERSION cudnn_version.h CUDNN_)
+_opbuilder_component(nccl SEPARATE LIBRARY nccl CONDA nccl WHEEL nccl HEADERS nccl.h FILES nccl*
+  VERSION nccl.h NCCL_)
 # gersemi: on

@@ -6,7 +6,7 @@ function(_opbuilder_missing_component_problem out name what)
   _opbuilder_load(toolkit)
   set(wanted ${toolkit_missing_common} ${name})
   list(REMOVE_DUPLICATES wanted)
-  _opbuilder_cuda_install_command(fix "${toolkit_version}" ${wanted})
+  _opbuilder_complete_toolkit_command(fix ${wanted})
   list(JOIN wanted ", " wanted)
   set(
     ${out}

@@ -45,6 +45,20 @@ function(_opbuilder_cuda_install_command out version)
   return(PROPAGATE ${out})
 endfunction()
 
+# The command that adds components to the chosen toolkit.
+function(_opbuilder_complete_toolkit_command out)
+  _opbuilder_load(torch toolkit)
+  _opbuilder_own_toolkit_roots(own)
+  set(version "${toolkit_version}")
+  string(REGEX MATCH "^[0-9]+" major "${version}")
+  if(torch_known AND torch_cuda MATCHES "^${major}\\." AND NOT toolkit_root IN_LIST own)
+    # They go beside torch, whose own packages another release would displace.
+    _opbuilder_major_minor(version "${torch_cuda}")
+  endif()
+  _opbuilder_cuda_install_command(${out} "${version}" ${ARGN})
+  return(PROPAGATE ${out})
+endfunction()
+
 function(_opbuilder_cuda_wheels out version)
   string(REGEX MATCH "^[0-9]+" major "${version}")
   set(packages "")

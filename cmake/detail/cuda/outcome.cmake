@@ -21,6 +21,7 @@ function(_opbuilder_no_toolkit_problem out wanted rows pinned_by)
     endif()
     _opbuilder_cuda_install_command(fix "${wanted}" ${ARGN})
     set(problem "no CUDA toolkit fits${need}")
+    _opbuilder_offer_to_close(table "${rows}")
   endif()
   set(${out} "${problem}.${table}\nFix: ${fix}" PARENT_SCOPE)
 endfunction()
@@ -55,6 +56,8 @@ function(_opbuilder_accept_toolkit wanted rows)
         json
         "include_dir=${toolkit_${name}_headers}"
         "library=${toolkit_${name}_library}"
+        "header_version=${toolkit_${name}_header_version}"
+        "library_version=${toolkit_${name}_library_version}"
       )
       _opbuilder_json_append(components "\"${name}\":${json}")
     endif()

@@ -45,16 +45,58 @@ function(_opbuilder_choose_cuda out_problem)
     _opbuilder_forget_unused_choices()
   endif()
   _opbuilder_torch_without_cuda_problem(problem)
+  _opbuilder_load(toolkit)
+  _opbuilder_pinned_toolkit(pinned)
+  set(
+    parts
+    nvcc
+    cudart
+    crt
+    cccl
+    cudadevrt
+  )
   if(problem STREQUAL "")
-    _opbuilder_find_toolkit(
-      problem
-      REQUIRE nvcc cudart crt cccl cudadevrt
-    )
+    _opbuilder_find_toolkit(problem REQUIRE ${parts})
   endif()
   if(problem STREQUAL "")
     _opbuilder_choose_host_compiler(problem)
+    if(NOT problem STREQUAL "" AND NOT toolkit_known AND pinned STREQUAL "")
+      _opbuilder_try_other_toolkits(found ${parts})
+      if(found)
+        set(problem "")
+      endif()
+    endif()
   endif()
   set(${out_problem} "${problem}" PARENT_SCOPE)
+endfunction()
+
+# No host compiler fits the best toolkit, but one may fit the next two. If not, the best one is
+# put back, since the refusal is about it.
+function(_opbuilder_try_other_toolkits out_found)
+  _opbuilder_load(toolkit)
+  set(best "${toolkit_root}")
+  _opbuilder_get(compilers GLOBAL PROPERTY _opbuilder_record.host_compiler)
+  foreach(attempt RANGE 1)
+    _opbuilder_load(toolkit)
+    set_property(GLOBAL APPEND PROPERTY _opbuilder_given_up "${toolkit_root}")
+    _opbuilder_forget(toolkit nvcc)
+    _opbuilder_find_toolkit(problem REQUIRE ${ARGN})
+    if(NOT problem STREQUAL "")
+      break()
+    endif()
+    _opbuilder_choose_host_compiler(problem)
+    if(problem STREQUAL "")
+      _opbuilder_note(STATUS "passing over the toolkit in ${best}: no host compiler fits it")
+      set(${out_found} TRUE PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  set_property(GLOBAL PROPERTY _opbuilder_given_up "")
+  set(_OPBUILDER_TOOLKIT "${best}" CACHE INTERNAL "")
+  _opbuilder_forget(toolkit nvcc)
+  _opbuilder_find_toolkit(problem REQUIRE ${ARGN})
+  _opbuilder_record_section(host_compiler "${compilers}")
+  set(${out_found} FALSE PARENT_SCOPE)
 endfunction()
 
 # Chooses the default architectures for the calling scope, or sets <out_problem>.
@@ -117,6 +159,10 @@ function(_opbuilder_choose out_problem out_cuda out_why_not need)
   endif()
 
   if(problem STREQUAL "")
+    _opbuilder_load(wheels)
+    if(NOT wheels_problem STREQUAL "" AND NOT wheels_problem STREQUAL why_not)
+      _opbuilder_note(WARNING "${wheels_problem}")
+    endif()
     _opbuilder_watch_environment()
   endif()
   set(${out_problem} "${problem}" PARENT_SCOPE)

@@ -1,7 +1,7 @@
 # Runs after each link: puts the loader beside the binary, then loads it in a fresh process.
 #
-# Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON and DRIVER_STUB,
-# and the variables of check_symbols.cmake.
+# Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON, DRIVER_STUB and
+# RECORD, and the variables of check_symbols.cmake.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../core/report.cmake")
 
@@ -42,7 +42,7 @@ if(DEFINED PYTHON)
   execute_process(
     COMMAND
       "${PYTHON}" -B "${CMAKE_CURRENT_LIST_DIR}/opbuilder_verify.py" "${BINARY}"
-      "--module=${MODULE}" "--loader=${placed}" "--driver-stub=${DRIVER_STUB}"
+      "--module=${MODULE}" "--loader=${placed}" "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}"
     TIMEOUT 600
     RESULT_VARIABLE status
     OUTPUT_VARIABLE output
@@ -55,6 +55,9 @@ if(DEFINED PYTHON)
     fail(
       "${BINARY} was linked, but does not load.\n${errors}${output}\nOPBUILDER_VERIFY=OFF skips this check."
     )
+  elseif(output MATCHES "warning: (it loads a second.*)")
+    _opbuilder_verbatim(text "${BINARY}: ${CMAKE_MATCH_1}")
+    message(WARNING "${text}")
   elseif(output MATCHES "not fully loaded[^\n]*")
     message(STATUS "OpBuilder: ${BINARY}: ${CMAKE_MATCH_0}")
   endif()

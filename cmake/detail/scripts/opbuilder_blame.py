@@ -8,7 +8,6 @@ blamed only when the import really works without it.
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import mmap
 import os
@@ -17,6 +16,8 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+
+import opbuilder_libraries
 
 SUSPECTS = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
 
@@ -29,17 +30,6 @@ def import_error(**changes: str) -> str | None:
     return result.stderr if result.returncode else None
 
 
-def own_libraries() -> dict[str, Path]:
-    """The libraries that came with torch or its environment, by file name."""
-    folders = [Path(sys.prefix, "lib")]
-    for entry in sys.path:
-        folders += Path(entry).glob("nvidia/*/lib")
-    spec = importlib.util.find_spec("torch")
-    if spec and spec.origin:
-        folders.append(Path(spec.origin).parent / "lib")
-    return {path.name: path for folder in folders for path in folder.glob("lib*.so*")}
-
-
 def mentions(library: Path, symbol: str) -> bool:
     try:
         with library.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
@@ -48,25 +38,20 @@ def mentions(library: Path, symbol: str) -> bool:
         return False
 
 
-def shadowing(folders: list[str], error: str) -> list[tuple[Path, Path]]:
-    """Pairs of a library in these folders and the copy that it hides, narrowed by the error."""
-    own = own_libraries()
-    pairs = [
-        (path, own[path.name])
-        for folder in folders
-        for path in sorted(Path(folder).glob("lib*.so*"))
-        if path.name in own and path.resolve() != own[path.name].resolve()
-    ]
+def shadowing(variable: str, error: str) -> list[tuple[Path, Path]]:
+    """Pairs of a library that the variable offers and the copy it hides, narrowed by the error."""
+    pairs = opbuilder_libraries.hiding(variable)
     symbol = re.search(r"undefined symbol: (\w+)", error)
     if symbol:
         likely = [p for p in pairs if mentions(p[1], symbol[1]) and not mentions(p[0], symbol[1])]
     else:
         likely = [p for p in pairs if str(p[0]) in error or p[0].name in error]
-    # The loader asks for libx.so.1, not for the libx.so beside it.
-    return sorted(likely or pairs, key=lambda pair: pair[0].suffix == ".so")
+    return likely or pairs
 
 
 def blame() -> tuple[str, str]:
+    if not any(os.environ.get(name) for name in SUSPECTS):
+        return "", ""
     error = import_error()
     if error is None:
         return "", ""
@@ -74,13 +59,13 @@ def blame() -> tuple[str, str]:
         entries = [entry for entry in os.environ.get(name, "").split(os.pathsep) if entry]
         if not entries or import_error(**{name: ""}) is not None:
             continue
-        pairs = shadowing(entries, error) if name == "LD_LIBRARY_PATH" else []
+        pairs = shadowing(name, error) if name in opbuilder_libraries.VARIABLES else []
         if not pairs:
             return f"{name}={os.environ[name]} breaks it.", f"unset {name}"
         cause = "\n".join(
             f"{name} makes it load {bad}\n  in place of {own}" for bad, own in pairs[:3]
         )
-        guilty = {bad.parent for bad, _ in pairs}
+        guilty = {path for bad, _ in pairs for path in (bad, bad.parent)}
         rest = os.pathsep.join(entry for entry in entries if Path(entry) not in guilty)
         if rest and import_error(**{name: rest}) is None:
             return cause, f"export {name}={shlex.quote(rest)}"

@@ -2,7 +2,8 @@
 
 Usage: opbuilder_probe.py OUTPUT
 
-Writes flat JSON objects under "python" and "torch". It reports facts and decides nothing.
+Writes flat JSON objects under "python" and "torch", in which "odd_wheels" and "shadows" are
+lists of flat objects. It reports facts and decides nothing.
 The file is written once before torch is imported, so that a crash still leaves a report.
 """
 
@@ -18,7 +19,13 @@ import site
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING or not __package__:
+    import opbuilder_libraries
+    import opbuilder_wheels
+else:
+    from . import opbuilder_libraries, opbuilder_wheels
 
 Facts = dict[str, Any]
 
@@ -76,22 +83,19 @@ def describe_python() -> Facts:
         "glibc": platform.libc_ver()[1],
         "wheel_roots": [str(f / "nvidia") for f in folders if (f / "nvidia").is_dir()],
         "wheels": nvidia_wheels(),
+        "odd_wheels": opbuilder_wheels.describe(folders),
         "depends": unique(
             [
                 *(str(f) for f in folders if f.name.endswith("-packages")),
                 # A project's own folder on PYTHONPATH changes all the time.
                 *(str(f / name) for f in folders for name in ("torch", "nvidia", "pybind11")),
+                *(str(lib) for f in folders for lib in sorted(f.glob("nvidia/*/lib"))),
                 site.getusersitepackages(),
                 os.path.join(include, "Python.h"),
                 *(os.path.join(p, "conda-meta") for p in prefixes),
             ]
         ),
     }
-
-
-def loaded_libraries() -> list[str]:
-    lines = read(Path("/proc/self/maps")).splitlines()
-    return unique([line[line.index("/") :] for line in lines if "/" in line and ".so" in line])
 
 
 def openmp_runtime(library: Path) -> str:
@@ -166,7 +170,8 @@ def describe_torch(may_fork: bool = False) -> Facts:
     libraries = root / "lib"
     include_dirs = [root / "include", Path(sys.prefix, "include"), Path(sys.base_prefix, "include")]
     headers = next((d for d in include_dirs if (d / "ATen" / "ATen.h").exists()), None)
-    loaded = loaded_libraries()
+    loaded = opbuilder_libraries.loaded()
+    cuda_libraries = [p for p in loaded if re.search(r"/lib(cu|nv|nccl)[^/]*$", p)]
     libstdcxx = next((p for p in loaded if "/libstdc++.so" in p), "")
     if may_fork and torch.version.cuda:
         # After the call below, torch refuses CUDA in forked children.
@@ -197,7 +202,10 @@ def describe_torch(may_fork: bool = False) -> Facts:
         "openmp": openmp_runtime(libraries / "libtorch_cpu.so"),
         "libstdcxx": libstdcxx,
         "glibcxx": glibcxx_level(libstdcxx),
-        "cuda_libraries": [p for p in loaded if re.search(r"/lib(cu|nv|nccl)[^/]*$", p)],
+        "cuda_libraries": cuda_libraries,
+        "cuda_versions": [opbuilder_libraries.version(p) or "-" for p in cuda_libraries],
+        "libraries": os.pathsep.join(p for p in loaded if "/lib" in p[p.rindex("/") :]),
+        "shadows": opbuilder_libraries.shadows(loaded),
         "depends": [str(root / "version.py"), str(libraries / "libtorch_cpu.so"), libstdcxx],
         **pybind11_copies(include_dirs),
         **language_needs(root, headers or root),

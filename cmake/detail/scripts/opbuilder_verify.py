@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 import ctypes
 import importlib.util
+import json
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import opbuilder_libraries
 
 NO_DRIVER = re.compile(
     r"lib(cuda|nvidia-ml)\.so\.1: cannot open|no NVIDIA driver|driver version is insufficient"
@@ -23,6 +26,23 @@ def stand_in_for_driver(stub: str) -> None:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         ctypes.CDLL(stub)
+
+
+def openmp_runtimes() -> list[str]:
+    return [p for p in opbuilder_libraries.loaded() if re.search(r"/lib[gi]?omp5?[-.][^/]*$", p)]
+
+
+def load_and_compare(args: argparse.Namespace) -> None:
+    import torch  # noqa: F401
+
+    before = openmp_runtimes()
+    load(args)
+    if before and (added := [path for path in openmp_runtimes() if path not in before]):
+        print(
+            f"warning: it loads a second OpenMP runtime, {added[0]}, beside torch's {before[0]}.\n"
+            "The two keep separate threads, and torch.set_num_threads() reaches only one.\n"
+            "Fix: link no OpenMP library yourself, and use libraries built for torch's runtime"
+        )
 
 
 def load(args: argparse.Namespace) -> None:
@@ -55,11 +75,26 @@ def demangle(symbol: str) -> str:
     return subprocess.run([tool, symbol], capture_output=True, text=True).stdout.strip() or symbol
 
 
-def advice(error: str) -> str:
+def skew(symbol: str, record: str) -> str:
+    """What the configure run found out about the library that should have had the symbol."""
+    try:
+        findings = json.loads(Path(record).read_text("utf-8", "replace"))["findings"]
+    except (OSError, ValueError):
+        return ""
+    for finding in findings:
+        prefix = (finding["subject"] or " ").replace("cudart", "cuda")
+        if symbol.lstrip("_").startswith(prefix) and finding["fix"]:
+            return f"The likely cause: {finding['message']}\nFix: {finding['fix']}"
+    return ""
+
+
+def advice(error: str, record: str) -> str:
     if match := re.search(r"undefined symbol: (\w+)", error):
         name = demangle(match[1])
         if "__cudaRegisterLinkedBinary" in name:
             return "Its device code was not linked.\nFix: add SEPARABLE_COMPILATION"
+        if known := skew(name, record):
+            return known
         if re.match(r"(c10|at)::cuda::|_*cuda[A-Z]", name):
             return f"{name} belongs to CUDA, which is not linked.\nFix: add WITH_CUDA"
         return (
@@ -85,9 +120,10 @@ def main() -> int:
     parser.add_argument("--module", default="", help="its import name, if it has one")
     parser.add_argument("--loader", default="")
     parser.add_argument("--driver-stub", default="")
+    parser.add_argument("--record", default="")
     args = parser.parse_args()
     try:
-        load(args)
+        load_and_compare(args)
     except Exception as error:
         # Newer torch wraps the dynamic loader's message in one that says less.
         cause = error.__cause__ if isinstance(error, OSError) and error.__cause__ else error
@@ -98,7 +134,7 @@ def main() -> int:
         if dot and f"No module named '{package}'" in f"{cause} {cause.__cause__}":
             print(f"not fully loaded, as it imports {package}, which is not installed yet")
             return 0
-        print(f"{type(cause).__name__}: {cause}\n{advice(str(cause))}".strip())
+        print(f"{type(cause).__name__}: {cause}\n{advice(str(cause), args.record)}".strip())
         return 1
     return 0
 

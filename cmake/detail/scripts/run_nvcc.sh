@@ -27,4 +27,11 @@ if [ "$1" = -allow-unsupported-compiler ]; then
   export NVCC_APPEND_FLAGS="$NVCC_APPEND_FLAGS $1"
   shift
 fi
-exec "$@"
+"$@"
+status=$?
+# nvcc exits with 9 when one of its own steps gets SIGKILL.
+if [ $status = 137 ] || [ $status = 9 ]; then
+  echo "OpBuilder: nvcc was killed, which usually means that memory ran out." >&2
+  echo "Fix: build one file at a time, with cmake --build -j1, or MAX_JOBS=1 for pip and JIT" >&2
+fi
+exit $status

@@ -108,9 +108,11 @@ function(_opbuilder_add_after_link target)
   endif()
   # The JIT loader imports it next.
   if(verify AND NOT CMAKE_CROSSCOMPILING AND NOT _OPBUILDER_JIT)
+    _opbuilder_record_path(record)
     list(
       APPEND arguments
       "-DPYTHON=${python_executable}"
+      "-DRECORD=${record}"
       "-DDRIVER_STUB=$<TARGET_PROPERTY:${target},_OPBUILDER_DRIVER_STUB>"
     )
   endif()

@@ -4,9 +4,12 @@ include_guard(GLOBAL)
 function(_opbuilder_no_torch_problem out)
   _opbuilder_load(python)
   _opbuilder_candidate_table(table "${python_rows}")
-  set(other "-DPython3_EXECUTABLE=<an environment>/bin/python")
+  set(other "configure with -DPython3_EXECUTABLE=<an environment>/bin/python")
+  if(_OPBUILDER_SURVEY)
+    set(other "add --python <an environment>/bin/python")
+  endif()
   if(python_state STREQUAL "none")
-    set(${out} "no Python with torch was found.${table}\nFix: configure with ${other}" PARENT_SCOPE)
+    set(${out} "no Python with torch was found.${table}\nFix: ${other}" PARENT_SCOPE)
     return()
   endif()
   if(IS_DIRECTORY "${python_prefix}/conda-meta")
@@ -29,46 +32,10 @@ function(_opbuilder_no_torch_problem out)
   set(
     ${out}
     "no torch was found, and torch 2.1 or later is needed.${table}
-For another interpreter, configure with ${other}
+For another interpreter, ${other}
 Fix: ${fix}"
     PARENT_SCOPE
   )
-endfunction()
-
-function(_opbuilder_reinstall_torch out)
-  _opbuilder_load(python)
-  _opbuilder_glob(package "${python_prefix}/conda-meta" "pytorch-[0-9]*.json")
-  if(package STREQUAL "")
-    _opbuilder_installed_torch_version(version)
-    string(REGEX REPLACE "==$" "" requirement "torch==${version}")
-    _opbuilder_pip_install(fix --force-reinstall "${requirement}")
-  else()
-    _opbuilder_conda_install(fix --force-reinstall pytorch)
-  endif()
-  set(${out} "${fix}" PARENT_SCOPE)
-endfunction()
-
-function(_opbuilder_broken_torch_problem out)
-  _opbuilder_load(python)
-  # The last line of a traceback, and how the process ended.
-  string(REGEX MATCH "([^\n]*\n)?[^\n]*$" ending "${python_output}")
-  string(REPLACE "\n" " " ending "${ending}")
-  set(problem "`import torch` fails in ${python_executable}:\n  ${ending}")
-
-  _opbuilder_work_dir(work)
-  _opbuilder_script(script opbuilder_blame.py)
-  _opbuilder_run(blame 600 "${python_executable}" -B "${script}" "${work}/blame.json")
-  set(blame_cause "")
-  if(blame_status STREQUAL "0")
-    file(READ "${work}/blame.json" json)
-    _opbuilder_json_read(blame "${json}")
-  endif()
-  if(blame_cause STREQUAL "")
-    _opbuilder_reinstall_torch(blame_fix)
-  else()
-    string(APPEND problem "\n${blame_cause}")
-  endif()
-  set(${out} "${problem}\nFix: ${blame_fix}" PARENT_SCOPE)
 endfunction()
 
 # Fills the group `torch`, or sets <out_problem>.
@@ -116,6 +83,7 @@ function(_opbuilder_find_torch out_problem)
   _opbuilder_save(torch stamp ${torch_fields})
   set(_OPBUILDER_PYTHON "${python_executable}" CACHE INTERNAL "")
 
+  cmake_path(CONVERT "${torch_libraries}" TO_CMAKE_PATH_LIST libraries)
   _opbuilder_json_object(
     json
     "version=${torch_version}"
@@ -125,8 +93,11 @@ function(_opbuilder_find_torch out_problem)
     "cxx11_abi:BOOL=${torch_cxx11_abi}"
     "libstdcxx=${torch_libstdcxx}"
     "openmp=${torch_openmp}"
+    "libraries:LIST=${libraries}"
   )
   _opbuilder_record_section(torch "${json}")
+  _opbuilder_audit_shadows()
+  _opbuilder_audit_wheels()
 endfunction()
 
 # Makes the build tool rerun CMake when a package is installed or removed.

@@ -43,10 +43,11 @@ endfunction()
 function(_opbuilder_resolve_interpreter out candidate)
   _opbuilder_locate_program(path "${candidate}")
   if(path MATCHES "/shims/[^/]+$")
+    _opbuilder_time_limit(seconds QUESTION)
     execute_process(
       COMMAND "${path}" -S -c "import sys; sys.stdout.write(sys.executable)"
       WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}"
-      TIMEOUT 60
+      TIMEOUT ${seconds}
       OUTPUT_VARIABLE real
       ERROR_QUIET
     )
@@ -70,13 +71,15 @@ function(_opbuilder_find_interpreter)
   set(python_executable "")
   set(python_report "")
   set(python_output "")
+  set(python_status "")
   set(python_rows "")
   set(tried "")
   while(NOT candidates STREQUAL "" AND python_state MATCHES "none|absent")
     list(POP_FRONT candidates origin candidate)
     _opbuilder_resolve_interpreter(path "${candidate}")
     if(path STREQUAL "")
-      _opbuilder_add_candidate(python_rows "${candidate}" "" "${origin}" "does not exist")
+      _opbuilder_why_absent(verdict "${candidate}")
+      _opbuilder_add_candidate(python_rows "${candidate}" "" "${origin}" "${verdict}")
       continue()
     endif()
     # Two venvs link to one binary, so the folder tells them apart.
@@ -87,9 +90,12 @@ function(_opbuilder_find_interpreter)
     endif()
     list(APPEND tried "${folder}|${real}")
 
-    _opbuilder_run_probe(report output "${path}")
+    _opbuilder_run_probe(report output status "${path}")
     if(report STREQUAL "")
       _opbuilder_first_error(output "${output}")
+      if(NOT status STREQUAL "0")
+        string(STRIP "${output} (${status})" output)
+      endif()
       set(verdict "is not a working Python 3.10 or later: ${output}")
       _opbuilder_add_candidate(python_rows "${path}" "" "${origin}" "${verdict}")
       continue()
@@ -107,6 +113,7 @@ function(_opbuilder_find_interpreter)
       set(python_origin "${origin}")
       set(python_report "${report}")
       set(python_output "${output}")
+      set(python_status "${status}")
     endif()
   endwhile()
 
@@ -119,7 +126,7 @@ function(_opbuilder_find_interpreter)
     foreach(
       field
       IN
-      ITEMS origin version glibc installer site_packages wheel_roots wheels
+      ITEMS origin version glibc installer site_packages wheel_roots wheels odd_wheels
     )
       set(python_${field} "")
       list(APPEND python_fields ${field})
@@ -137,6 +144,7 @@ function(_opbuilder_find_interpreter)
     origin
     report
     output
+    status
     rows
     ${python_fields}
   )

@@ -166,6 +166,9 @@ class Tree:
             # The command line is long, and comes before the message that matters.
             output = re.sub(r"(?m)^(FAILED: .*\n).*\n", r"\1", output)
             output = re.sub(r"(?m)^(\[\d+/\d+\] |ninja: Entering).*\n", "", output)
+        if re.search(r"Killed signal|: Killed$|^Killed$", output, re.M) and "Fix:" not in output:
+            output += "The compiler was killed, which usually means that memory ran out.\n"
+            output += "Fix: export MAX_JOBS=1"
         kind = CompileError if in_user_code and "No space left" not in output else BuildError
         raise kind(f"Error building extension '{self.request.label}':\n{output}")
 

@@ -1,0 +1,80 @@
+# Running programs that may hang, crash or print without end.
+include_guard(GLOBAL)
+
+# The seconds that a program gets: to answer a question, or with <kind> WORK to import or compile.
+function(_opbuilder_time_limit out kind)
+  _opbuilder_setting(seconds OPBUILDER_TIMEOUT 10)
+  if(NOT seconds MATCHES "^[1-9][0-9]?[0-9]?[0-9]?$")
+    _opbuilder_note(WARNING "OPBUILDER_TIMEOUT=${seconds} is no number of seconds, and is ignored.")
+    set(seconds 10)
+  endif()
+  if(kind STREQUAL "WORK")
+    math(EXPR seconds "${seconds} * 12")
+  endif()
+  set(${out} ${seconds} PARENT_SCOPE)
+endfunction()
+
+# Runs a command for at most <seconds>, with no input. Sets <prefix>_status (0, or what
+# went wrong) and <prefix>_output.
+function(_opbuilder_run prefix seconds)
+  _opbuilder_work_dir(work)
+  if(NOT EXISTS "${work}/empty")
+    file(WRITE "${work}/empty" "")
+  endif()
+  set(before "")
+  set(after "")
+  if(EXISTS /usr/bin/head)
+    # CMake would keep all that is printed.
+    set(before /bin/sh -c "exec \"$@\" 2>&1" sh)
+    set(after COMMAND /usr/bin/head -c 1000000)
+  endif()
+  execute_process(
+    COMMAND ${before} ${ARGN} ${after}
+    WORKING_DIRECTORY "${work}"
+    INPUT_FILE "${work}/empty"
+    TIMEOUT ${seconds}
+    RESULTS_VARIABLE status
+    OUTPUT_VARIABLE output
+    ERROR_VARIABLE output
+  )
+  list(GET status 0 status)
+  if(status MATCHES "timeout")
+    set(status "no answer in ${seconds} s: see OPBUILDER_TIMEOUT")
+  elseif(status MATCHES "^(SIGPIPE|141)$")
+    set(status "prints without end")
+    string(SUBSTRING "${output}" 0 200 output)
+  elseif(status MATCHES "^[1-9]")
+    set(status "exit status ${status}")
+  endif()
+  set(${prefix}_status "${status}" PARENT_SCOPE)
+  set(${prefix}_output "${output}" PARENT_SCOPE)
+endfunction()
+
+# Runs a command that should answer at once.
+function(_opbuilder_ask prefix)
+  _opbuilder_time_limit(seconds QUESTION)
+  _opbuilder_run(${prefix} ${seconds} ${ARGN})
+  return(PROPAGATE ${prefix}_status ${prefix}_output)
+endfunction()
+
+# As _opbuilder_ask(), but a <program> that has hung once in this run is not waited for again.
+function(_opbuilder_ask_once prefix program)
+  file(REAL_PATH "${program}" key)
+  string(MD5 key "${key}")
+  _opbuilder_get(${prefix}_status GLOBAL PROPERTY _opbuilder_hung.${key})
+  set(${prefix}_output "")
+  if(${prefix}_status STREQUAL "")
+    _opbuilder_ask(${prefix} "${program}" ${ARGN})
+  endif()
+  if(${prefix}_status MATCHES "^no answer")
+    set_property(GLOBAL PROPERTY _opbuilder_hung.${key} "${${prefix}_status}")
+  endif()
+  return(PROPAGATE ${prefix}_status ${prefix}_output)
+endfunction()
+
+# Runs a command that imports torch or compiles.
+function(_opbuilder_work prefix)
+  _opbuilder_time_limit(seconds WORK)
+  _opbuilder_run(${prefix} ${seconds} ${ARGN})
+  return(PROPAGATE ${prefix}_status ${prefix}_output)
+endfunction()

@@ -1,0 +1,98 @@
+# Whether any user of the machine could have replaced a program that a search came upon.
+include_guard(GLOBAL)
+
+# Whether <origin> is a search, and not a variable in which the user named this very program.
+function(_opbuilder_is_found_by_search out origin)
+  if(origin MATCHES "^(C|NVCC|nvcc's default|the C\\+\\+ compiler)")
+    set(${out} FALSE PARENT_SCOPE)
+  else()
+    set(${out} TRUE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets <out> to <path>, each link on the way to its file, and all the folders above them.
+function(_opbuilder_route out path)
+  file(REAL_PATH "${path}" real)
+  set(queue "${path}" "${real}")
+  set(route "")
+  while(NOT queue STREQUAL "")
+    list(POP_FRONT queue part)
+    if(part IN_LIST route OR NOT EXISTS "${part}")
+      continue()
+    endif()
+    list(APPEND route "${part}")
+    cmake_path(GET part PARENT_PATH parent)
+    list(APPEND queue "${parent}")
+    if(IS_SYMLINK "${part}")
+      file(READ_SYMLINK "${part}" target)
+      file(REAL_PATH "${parent}" parent)
+      cmake_path(ABSOLUTE_PATH target BASE_DIRECTORY "${parent}" NORMALIZE)
+      list(APPEND queue "${target}")
+    endif()
+  endwhile()
+  set(${out} "${route}" PARENT_SCOPE)
+endfunction()
+
+# Whether an entry of a folder such as /tmp is ours, root's or our group's, or holds the interpreter.
+# A stranger can put anything else there.
+function(_opbuilder_is_familiar out path owner group)
+  _opbuilder_load(python user)
+  if(NOT user_known)
+    _opbuilder_ask(id /bin/sh -c "command -p id -u && command -p id -G")
+    string(REGEX MATCHALL "[0-9]+" user_groups "${id_output}")
+    list(POP_FRONT user_groups user_id)
+    _opbuilder_save(user id groups)
+  endif()
+  cmake_path(IS_PREFIX path "${python_prefix}" holds_interpreter)
+  if(owner EQUAL 0 OR owner EQUAL user_id OR group IN_LIST user_groups OR holds_interpreter)
+    set(${out} TRUE PARENT_SCOPE)
+  else()
+    set(${out} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets <out> to why <program> is not to be run, or to "". Write access for a group is fine.
+function(_opbuilder_distrust out program)
+  set(${out} "" PARENT_SCOPE)
+  if(NOT EXISTS /bin/ls OR NOT EXISTS "${program}")
+    return()
+  endif()
+  _opbuilder_route(route "${program}")
+  # CMake cannot read a mode. With -f, the lines come in the order of the arguments.
+  execute_process(COMMAND /bin/ls -fdlnqL ${route} OUTPUT_VARIABLE listing ERROR_QUIET TIMEOUT 60)
+  if(NOT "\n${listing}" MATCHES "\n........w")
+    return()
+  endif()
+  string(REGEX MATCHALL "\n[^ \n]+ +[0-9]+ +[0-9]+ +[0-9]+" entries "\n${listing}")
+  foreach(part entry IN ZIP_LISTS route entries)
+    string(REGEX MATCH "([0-9]+) +([0-9]+)$" ignored "${entry}")
+    set(ids ${CMAKE_MATCH_1} ${CMAKE_MATCH_2})
+    cmake_path(GET part PARENT_PATH parent)
+    list(FIND route "${parent}" at)
+    list(GET entries ${at} above)
+    set(familiar TRUE)
+    if(above MATCHES "^\nd.......w[tT]")
+      _opbuilder_is_familiar(familiar "${part}" ${ids})
+    endif()
+    if(entry MATCHES "^\n(-.......w|d.......w[^tT])")
+      set(${out} "not run, since any user can write to ${part}" PARENT_SCOPE)
+      return()
+    elseif(NOT familiar)
+      set(${out} "not run, since any user could have made ${part}" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+endfunction()
+
+# Where a candidate among <_rows> was not run, closing its folder is a smaller fix than an install.
+# Adds that to the text in the variable <_table>.
+function(_opbuilder_offer_to_close _table _rows)
+  if(_rows MATCHES "any user can write to ([^\"\\\\]*)\"")
+    _opbuilder_shell_join(_command chmod o-w "${CMAKE_MATCH_1}")
+    set(
+      ${_table}
+      "${${_table}}\nIf you trust what was not run, this may do instead: ${_command}"
+      PARENT_SCOPE
+    )
+  endif()
+endfunction()

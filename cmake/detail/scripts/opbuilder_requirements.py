@@ -1,0 +1,105 @@
+"""What installed packages require. A build may not rely on `packaging` being there."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class Requirement(NamedTuple):
+    name: str
+    extras: list[str]
+    versions: str
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def installed(folders: list[Path]) -> dict[str, Path]:
+    """The metadata folder of each package. As on sys.path, the first wins."""
+    infos = [info for folder in folders for info in sorted(folder.glob("*.dist-info"))]
+    return {normal(info.stem.partition("-")[0]): info for info in reversed(infos)}
+
+
+def numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version.partition("+")[0])]
+
+
+def satisfies(version: str, versions: str) -> bool:
+    """For the plain numbered versions that NVIDIA's wheels have."""
+    for sign, text in re.findall(r"([=!<>~]=?)=?\s*([^,\s)]+)", versions):
+        wanted = numbers(text)
+        have = numbers(version) + [0] * len(wanted)
+        if sign == "~=" and have[: len(wanted) - 1] != wanted[:-1]:
+            return False
+        if text.endswith("*"):
+            have = have[: len(wanted)]
+        wanted += [0] * (len(have) - len(wanted))
+        if not COMPARISONS.get(sign, operator.ge)(have, wanted):
+            return False
+    return True
+
+
+def holds(marker: str, extra: str) -> bool:
+    """Evaluates the tests for equality in a marker. Any other test counts as true."""
+    values = {
+        "extra": extra,
+        "os_name": os.name,
+        "platform_machine": platform.machine(),
+        "platform_system": platform.system(),
+        "sys_platform": sys.platform,
+    }
+
+    def evaluate(node: ast.expr) -> bool:
+        match node:
+            case ast.BoolOp(op, parts):
+                return (all if isinstance(op, ast.And) else any)(map(evaluate, parts))
+            case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq() as op], [ast.Constant(text)]):
+                return name not in values or (values[name] == text) == isinstance(op, ast.Eq)
+        return True
+
+    try:
+        return evaluate(ast.parse(marker.strip() or "True", mode="eval").body)
+    except (SyntaxError, ValueError):
+        return True
+
+
+def requirements(info: Path, extra: str = "") -> Iterator[Requirement]:
+    """The requirements on NVIDIA's packages."""
+    try:
+        header = (info / "METADATA").read_text("utf-8", "replace").partition("\n\n")[0]
+    except OSError:
+        return
+    pattern = r"(?mi)^Requires-Dist: *((?:nvidia|cuda)[\w.-]*) *(?:\[(.*?)\])?([^;\n]*);?(.*)"
+    for name, extras, versions, marker in re.findall(pattern, header):
+        if holds(marker, extra):
+            yield Requirement(normal(name), re.findall(r"[\w-]+", extras), versions.strip(" ()"))
+
+
+def closure(packages: dict[str, Path], roots: list[str]) -> dict[str, str]:
+    """NVIDIA's packages that `roots` need, directly or not, each with the versions that will do."""
+    wanted: dict[str, list[str]] = {}
+    queue = [(name, "") for name in roots]
+    for name, extra in queue:
+        for needed in requirements(packages[name], extra) if name in packages else ():
+            wanted.setdefault(needed.name, []).append(needed.versions)
+            more = [(needed.name, item) for item in ("", *needed.extras)]
+            queue += [item for item in more if item not in queue]
+    return {name: ",".join(filter(None, dict.fromkeys(specs))) for name, specs in wanted.items()}

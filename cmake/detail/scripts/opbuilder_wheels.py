@@ -1,0 +1,70 @@
+"""NVIDIA's wheels as they lie on disk, beside what torch requires. pip checks only metadata."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING or not __package__:
+    import opbuilder_requirements as requirements
+else:
+    from . import opbuilder_requirements as requirements
+
+
+def libraries(info: Path) -> dict[str, str]:
+    """The shared libraries that a wheel installed, each with the size that it had."""
+    try:
+        rows = list(csv.reader((info / "RECORD").read_text("utf-8", "replace").splitlines()))
+    except (OSError, csv.Error):
+        return {}
+    site = os.path.realpath(info.parent)
+    return {
+        os.path.join(site, row[0]): row[2]
+        for row in rows
+        if len(row) == 3 and re.fullmatch(r"nvidia/.*/lib[^/]*\.so[.\d]*", row[0])
+    }
+
+
+def describe(folders: list[Path]) -> list[dict[str, Any]]:
+    """Each wheel that is not whole and just as torch requires it."""
+    packages = requirements.installed(folders)
+    by_torch = requirements.closure(packages, ["torch"])
+    names = sorted(name for name in {*packages, *by_torch} if name.startswith("nvidia-"))
+    files = {name: libraries(packages[name]) if name in packages else {} for name in names}
+    by_others = {}
+    if any(files[name] and name not in by_torch for name in names):
+        others = [name for name in packages if name not in names]
+        by_others = requirements.closure(packages, others)
+
+    found = []
+    for name in names:
+        version = packages[name].stem.partition("-")[2] if name in packages else ""
+        missing = [path for path in files[name] if not os.path.exists(path)]
+        rivals = [other for other in names if other != name and files[other].keys() & files[name]]
+        # Without a rival, another size means that somebody stripped or patched the file.
+        overwritten = [
+            path
+            for path, size in files[name].items()
+            if any(path in files[rival] for rival in rivals)
+            and path not in missing
+            and size not in ("", str(os.path.getsize(path)))
+        ]
+        fits = bool(version) and requirements.satisfies(version, by_torch.get(name, ""))
+        if missing or rivals or not fits or name not in by_torch:
+            found.append(
+                {
+                    "name": name,
+                    "version": version,
+                    "requirement": name + by_torch[name] if name in by_torch else "",
+                    "fits": fits,
+                    "orphan": name not in by_torch and name not in by_others,
+                    "libraries": list(files[name]),
+                    "missing": missing,
+                    "overwritten": overwritten,
+                    "rivals": rivals,
+                }
+            )
+    return found

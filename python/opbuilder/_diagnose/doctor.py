@@ -1,0 +1,147 @@
+"""opbuilder doctor: the record on one screen."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from .. import _ROOT
+from . import survey
+from .survey import Record
+
+MOST_ROWS = 8
+SEVERITIES = ["error", "warning", "note"]
+
+
+def _problems(record: Record) -> list[dict[str, Any]]:
+    found = list(record["findings"])
+    if record["problem"]:
+        found.insert(0, {"severity": "error", "subject": None, **record["problem"]})
+    return sorted(found, key=lambda problem: SEVERITIES.index(problem["severity"]))
+
+
+def _ops(record: Record) -> list[dict[str, Any]]:
+    """Whether each kind of code can be built. `cuda` is None where there is no such code."""
+    stopped = {item["subject"] for item in record["findings"] if item["severity"] == "error"}
+    cpu = not record["problem"] and "extensions" not in stopped
+    cuda = cpu and bool(record["torch"]["cuda"]) and "cuda" not in stopped
+    ops: list[dict[str, Any]] = [{"name": "your extensions", "cpu": cpu, "cuda": cuda}]
+    for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):
+        has_cuda = any(project.parent.rglob("*.cu"))
+        ops.append({"name": project.parent.name, "cpu": cpu, "cuda": cuda if has_cuda else None})
+    return ops
+
+
+def _short(text: str) -> str:
+    home = os.path.join(os.path.expanduser("~"), "")
+    return re.sub(f"(^| ){re.escape(home)}", r"\1~/", text) if len(home) > 1 else text
+
+
+def _candidates(section: dict[str, Any] | None, all_lose: bool = False) -> list[str]:
+    """The winner first. Those that lost alike share a line."""
+    rows = sorted((section or {}).get("candidates", []), key=lambda row: bool(row["rejected"]))
+    alike: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        verdict = row["rejected"] or f"from {row['found_through']}"
+        alike.setdefault((row["version"] or "", verdict), []).append(row["path"])
+    shown = list(alike.items())[:MOST_ROWS]
+    width = max((len(version) for (version, _), _ in shown), default=0)
+    lines = []
+    for (version, verdict), paths in shown:
+        mark = "-" if lines or rows[0]["rejected"] or all_lose else "*"
+        more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+        lines.append(_short(f"{mark} {version:{width}}  {paths[0]}{more}: {verdict}"))
+    if hidden := len(rows) - sum(len(paths) for _, paths in shown):
+        lines.append(f"  and {hidden} more, which --json lists")
+    return lines or ["none was found"]
+
+
+def _torch(record: Record) -> str:
+    torch = record["torch"]
+    if not torch:
+        return "cannot be used"
+    cuda = f"CUDA {torch['cuda']}" if torch["cuda"] else "no CUDA"
+    abi = "" if torch["cxx11_abi"] else ", the old C++ ABI"
+    return f"{torch['version']}, {cuda}, C++{torch['cxx_standard']}{abi}"
+
+
+def _gpus(gpus: dict[str, Any]) -> str:
+    driver = f", with a driver for CUDA {gpus['driver_cuda']}" if gpus["driver_cuda"] else ""
+    return (" ".join(gpus["capabilities"]) or "none is visible") + driver
+
+
+def _can_build(op: dict[str, Any]) -> str:
+    if not op["cpu"]:
+        return f"{op['name']}: no"
+    return f"{op['name']}: " + {True: "CPU and CUDA", False: "CPU only", None: "CPU"}[op["cuda"]]
+
+
+def _summary(report: Record) -> dict[str, list[str]]:
+    python, torch, archs = report["python"], report["torch"], report["architectures"]
+    lines = {"Python": _candidates(python), "torch": [_torch(report)]}
+    if python["executable"]:
+        lines["Python"] = [f"{python['version']}, {_short(python['executable'])}"]
+    if torch and not torch["cuda"]:
+        lines["toolkits"] = ["none is needed, since this torch has no CUDA"]
+    else:
+        lines["toolkits"] = _candidates(report["toolkit"], all_lose=not torch)
+    host, cxx = report["host_compiler"], report["cxx_compiler"]
+    if host and cxx and host.get("path", "") == cxx.get("path"):
+        lines["compilers"] = _candidates(host)
+    else:
+        lines["C++ compilers"] = _candidates(cxx, all_lose=not torch)
+        if host:
+            lines["host compilers"] = _candidates(host)
+    lines["GPUs"] = [_gpus(report["gpus"])]
+    if archs:
+        lines["architectures"] = [f"{' '.join(archs['list'])} (from {archs['found_through']})"]
+    lines["can build"] = [_can_build(op) for op in report["ops"]]
+    return lines
+
+
+def _screen(report: Record) -> str:
+    lines = [
+        f"{title if at == 0 else '':16}{text}"
+        for title, texts in _summary(report).items()
+        for at, text in enumerate(texts)
+    ]
+    sections = "python", "toolkit", "cxx_compiler", "host_compiler"
+    listed = tuple(
+        f"  {row['path']}   "
+        for name in sections
+        for row in (report[name] or {}).get("candidates", [])
+        if name != "python" or not report[name]["executable"]
+    )
+    listed += ("  (none was found)", "  and ")
+    for problem in report["problems"]:
+        first, *rest = problem["message"].split("\n")
+        if problem["severity"] == "error":
+            rest = [line for line in rest if not line.startswith(listed)]
+        rest += [f"Fix: {problem['fix']}"] if problem["fix"] else []
+        lines += ["", f"{problem['severity']}: {first}", *(textwrap.indent(s, "  ") for s in rest)]
+    said = "".join(problem["message"] for problem in report["problems"])
+    for note in report["notes"]:
+        # The tables have told of the others.
+        unread = note.startswith("passing over") and "environment" in note.partition("(")[0]
+        if (unread or not note.startswith("passing over")) and note.split("\n")[0] not in said:
+            lines += ["", f"note: {note}"]
+    if report["ok"]:
+        lines += ["", "Nothing blocks a build."]
+    return "\n".join(lines)
+
+
+def run(python: str | None, as_json: bool) -> int:
+    record = survey.take(python, "all")
+    problems = _problems(record)
+    report = {
+        "ok": all(problem["severity"] != "error" for problem in problems),
+        "problems": problems,
+        "ops": _ops(record),
+        **{name: value for name, value in record.items() if not name.startswith("_")},
+    }
+    print(json.dumps(report, indent=2) if as_json else _screen(report))
+    return 0 if report["ok"] else 1
