@@ -21,19 +21,28 @@ def test_a_gcc_that_is_too_old_comes_first_on_path(project, folder):
     (folder / "bin").mkdir()
     (folder / "bin/c++").symlink_to(environments.get("gcc8") / "bin" / mocks.CONDA_CXX)
     project.env["PATH"] = f"{folder}/bin:{project.env['PATH']}"
-    project.python = environments.get("oldest") / "bin/python"
+    project.python = environments.get("newest") / "bin/python"
     refusal = project.example("numa").configure().fails("GCC 8.5", "too old for torch")
     project.shell(refusal.fix).ok("GCC 12")
     project.build().ok()
     project.run_example().ok("local_zeros gave 1000")
 
 
+def test_a_sysroot_that_is_too_old_for_its_own_compiler(project):
+    project.python = environments.get("oldest") / "bin/python"
+    project.env["CXX"] = environments.get("glibc2.12") / "bin" / mocks.CONDA_CXX
+    project.write(MODULE.format(""), "NONE", {"m.cpp": mocks.MODULE})
+    project.configure().ok("passing over CXX", "cannot link a program", "@GLIBC_2.1")
+    project.build().ok()
+
+
 def test_a_sysroot_that_is_older_than_torch_needs(project):
-    project.python = environments.get("cpu") / "bin/python"
-    compiler = environments.get("glibc2.12") / "bin" / mocks.CONDA_CXX
+    prefix = environments.get("newest")
+    project.python = prefix / "bin/python"
+    compiler = environments.get("glibc2.17") / "bin" / mocks.CONDA_CXX
     source = write(project.source / "plain.cpp", "int main() {}")
-    c10 = "-Wl,--no-as-needed", environments.get("cpu") / "lib/libc10.so"
-    project.run(compiler, source, *c10, "-o", source.with_suffix("")).fails("@GLIBC_2.17")
+    torch = "-Wl,--no-as-needed", *prefix.glob("lib/*/site-packages/torch/lib/libtorch_cpu.so")
+    project.run(compiler, source, *torch, "-o", source.with_suffix("")).fails("@GLIBC_2.2")
     checks.check_program(project, f"-DCMAKE_CXX_COMPILER={compiler}")
 
 

@@ -18,8 +18,8 @@ function(_opbuilder_cached_trial out compiler key)
     file(WRITE "${work}/trials-deferred" "")
   elseif(result STREQUAL "")
     file(COPY_FILE "${source}" "${work}/trial.cpp")
-    _opbuilder_work(trial ${ARGN} -shared -o trial.so)
-    file(REMOVE "${work}/trial.so")
+    _opbuilder_work(trial ${ARGN} -o trial.out)
+    file(REMOVE "${work}/trial.out")
     set(result passed)
     if(NOT trial_status STREQUAL "0")
       _opbuilder_first_error(result "${trial_output}\n(${trial_status})")
@@ -52,6 +52,15 @@ function(_opbuilder_trial_torch_flags out)
   set(${out} "${flags}" PARENT_SCOPE)
 endfunction()
 
+# Links a program, as CMake will when it enables a language. Unlike a library's link, that fails
+# when the compiler, its linker and its sysroot are not one set.
+function(_opbuilder_trial_program out compiler)
+  _opbuilder_work_dir(work)
+  file(WRITE "${work}/program.cpp" "int main() { delete new int; }\n")
+  _opbuilder_cached_trial(${out} "${compiler}" program "${compiler}" program.cpp)
+  return(PROPAGATE ${out})
+endfunction()
+
 # Compiles torch's basic headers with <compiler> and links its libc10.
 function(_opbuilder_trial_cxx out compiler)
   _opbuilder_trial_torch_flags(flags)
@@ -65,6 +74,7 @@ function(_opbuilder_trial_cxx out compiler)
     ${flags}
     ${specs}
     -fPIC
+    -shared
     trial.cpp
     ${c10}
   )
@@ -103,6 +113,7 @@ function(_opbuilder_trial_nvcc out compiler depth)
     --expt-relaxed-constexpr
     -Wno-deprecated-gpu-targets
     -Xcompiler=-fPIC
+    -shared
     -x
     cu
     trial.cpp

@@ -6,7 +6,7 @@ include_guard(GLOBAL)
 
 # The user's cache folder, or "" if there is none that can be trusted.
 function(_opbuilder_cache_root out)
-  _opbuilder_load(cache)
+  _opbuilder_load_only(cache root)
   if(NOT cache_known)
     set(default "")
     if(IS_ABSOLUTE "$ENV{XDG_CACHE_HOME}")

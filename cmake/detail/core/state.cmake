@@ -25,6 +25,16 @@ function(_opbuilder_load)
   endforeach()
 endfunction()
 
+# As _opbuilder_load(), for a few fields of one group, in a function that a search calls often.
+function(_opbuilder_load_only group)
+  get_property(known GLOBAL PROPERTY _opbuilder.${group} SET)
+  set(${group}_known ${known} PARENT_SCOPE)
+  foreach(field IN LISTS ARGN)
+    get_property(value GLOBAL PROPERTY _opbuilder.${group}.${field})
+    set(${group}_${field} "${value}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
 # Sets <out> to TRUE the first time that <key> is given.
 function(_opbuilder_first_time out key)
   string(MD5 key "${key}")

@@ -41,7 +41,9 @@ function(_opbuilder_first_error out output)
   if(NOT output MATCHES "[^\n]*(error|fatal|undefined|cannot)[^\n]*")
     string(REGEX MATCH "[^\n]+" ignored "${output}")
   endif()
-  _opbuilder_one_line(${out} "${CMAKE_MATCH_0}")
+  # A linker starts with its own path, which may fill the line.
+  string(REGEX REPLACE "^/[^:]*/(ld[^/:]*: )(/[^:]*/)?" "\\1" line "${CMAKE_MATCH_0}")
+  _opbuilder_one_line(${out} "${line}")
   return(PROPAGATE ${out})
 endfunction()
 

@@ -36,7 +36,8 @@ endfunction()
 # Whether an entry of a folder such as /tmp is ours, root's or our group's, or holds the interpreter.
 # A stranger can put anything else there.
 function(_opbuilder_is_familiar out path owner group)
-  _opbuilder_load(python user)
+  _opbuilder_load(user)
+  _opbuilder_load_only(python prefix)
   if(NOT user_known)
     _opbuilder_ask(id /bin/sh -c "command -p id -u && command -p id -G")
     string(REGEX MATCHALL "[0-9]+" user_groups "${id_output}")

@@ -1,26 +1,55 @@
 # Judges one candidate toolkit, for the search in find_toolkit.cmake, whose variables it shares.
 include_guard(GLOBAL)
 
-# Judges the inspected toolkit in the caller's kit_* variables against its arg_* and `wanted`.
-# Sets the caller's `verdict` to why it cannot be used, and `rank` (lower is better). The checks
-# that take time come last, and are left out for a toolkit that cannot beat `best_rank`.
-macro(_opbuilder_judge_toolkit)
-  string(REGEX MATCH "^[0-9]+" major "${kit_version}")
+# Sets the caller's `rank` (lower is better) for a toolkit of <version> whose compiler is <nvcc>, and
+# its `other_major` if that rules the toolkit out.
+function(_opbuilder_rank_toolkit version nvcc)
+  string(REGEX MATCH "^[0-9]+" major "${version}")
+  _opbuilder_setting(skip_check OPBUILDER_SKIP_CUDA_CHECK OFF)
   set(rank 0)
+  set(other_major FALSE)
   if(wanted AND NOT wanted MATCHES "^${major}\\.")
     set(rank 4)
-  elseif(wanted AND NOT wanted STREQUAL kit_version)
+    if(NOT skip_check)
+      set(other_major TRUE)
+    endif()
+  elseif(wanted AND NOT wanted STREQUAL version)
     set(rank 2)
   endif()
-  if(kit_nvcc STREQUAL "")
+  if(nvcc STREQUAL "")
     math(EXPR rank "${rank} + 1")
   endif()
-  _opbuilder_setting(skip_check OPBUILDER_SKIP_CUDA_CHECK OFF)
+  return(PROPAGATE rank other_major)
+endfunction()
+
+# Judges another environment's toolkit by its headers alone, if they show that it cannot win.
+# There may be hundreds. Sets <out_judged>.
+macro(_opbuilder_judge_by_headers out_judged)
+  set(${out_judged} FALSE)
+  if(origin MATCHES "^(a peer|conda's)" AND NOT program STREQUAL "" AND NOT root IN_LIST seen)
+    _opbuilder_inspect_folders(kit "${root}")
+    _opbuilder_rank_toolkit("${kit_runtime}" "${program}")
+    _opbuilder_is_ignored(ignored "${root}")
+    if(kit_runtime MATCHES "\\." AND NOT ignored AND (other_major OR NOT rank LESS best_rank))
+      set(${out_judged} TRUE)
+      list(APPEND seen "${root}")
+      set(kit_full_version ${kit_runtime})
+      if(other_major)
+        set(verdict "torch was built with CUDA ${wanted}")
+      endif()
+    endif()
+  endif()
+endmacro()
+
+# Judges the inspected toolkit in the caller's kit_* variables against its arg_* and `wanted`, and
+# sets its `verdict` and `rank`. The slow checks are left out for one that cannot beat `best_rank`.
+macro(_opbuilder_judge_toolkit)
+  _opbuilder_rank_toolkit("${kit_version}" "${kit_nvcc}")
   _opbuilder_get(given_up GLOBAL PROPERTY _opbuilder_given_up)
 
   if(kit_version STREQUAL "")
     set(verdict "${kit_fault}")
-  elseif(rank GREATER_EQUAL 4 AND NOT skip_check)
+  elseif(other_major)
     set(verdict "torch was built with CUDA ${wanted}")
   elseif(root IN_LIST given_up)
     set(verdict "no host compiler fits it")
@@ -67,7 +96,8 @@ macro(_opbuilder_try_toolkit)
     set(program "${root}/bin/nvcc")
   endif()
   _opbuilder_is_found_by_search(by_search "${origin}")
-  if(by_search AND NOT pinned AND NOT root IN_LIST seen)
+  _opbuilder_judge_by_headers(judged)
+  if(by_search AND NOT judged AND NOT pinned AND NOT root IN_LIST seen)
     _opbuilder_distrust(verdict "${program}")
   endif()
 
@@ -76,7 +106,7 @@ macro(_opbuilder_try_toolkit)
     if(origin MATCHES "^(C|PATH)")
       _opbuilder_why_absent(verdict "${root}")
     endif()
-  elseif(verdict STREQUAL "")
+  elseif(verdict STREQUAL "" AND NOT judged)
     if(nvcc STREQUAL "" AND NOT program STREQUAL "")
       _opbuilder_nvcc_root(root "${program}")
     endif()

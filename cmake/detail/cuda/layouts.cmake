@@ -52,7 +52,7 @@ endfunction()
 
 # The folders of <kind> "include" or "lib" that exist under <root>.
 function(_opbuilder_layout_dirs out kind layout root)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python machine)
   _opbuilder_get(patterns GLOBAL PROPERTY _opbuilder_layout.${layout}.${kind})
   set(targets "${python_machine}-*")
   if(python_machine STREQUAL "aarch64")

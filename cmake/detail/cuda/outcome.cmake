@@ -64,7 +64,8 @@ function(_opbuilder_accept_toolkit wanted rows)
   endforeach()
   _opbuilder_depend_on(${inputs})
   _opbuilder_stamp(toolkit_stamp "${toolkit_nvcc}" "${toolkit_cudart_headers}/cuda_runtime_api.h")
-  _opbuilder_save(toolkit stamp missing_common)
+  _opbuilder_nvcc_limits(toolkit_max_gcc toolkit_max_clang "${toolkit_include_dirs}")
+  _opbuilder_save(toolkit stamp missing_common max_gcc max_clang)
   _opbuilder_make_toolkit_view()
 
   _opbuilder_json_object(

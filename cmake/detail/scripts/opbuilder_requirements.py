@@ -19,6 +19,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
+    "~=": operator.ge,
 }
 
 
@@ -44,7 +45,7 @@ def numbers(version: str) -> list[int]:
 
 def satisfies(version: str, versions: str) -> bool:
     """For the plain numbered versions that NVIDIA's wheels have."""
-    for sign, text in re.findall(r"([=!<>~]=?)=?\s*([^,\s)]+)", versions):
+    for sign, text in re.findall(r"([=!~]=|[<>]=?)=?\s*([^,\s)]+)", versions):
         wanted = numbers(text)
         have = numbers(version) + [0] * len(wanted)
         if sign == "~=" and have[: len(wanted) - 1] != wanted[:-1]:
@@ -52,7 +53,7 @@ def satisfies(version: str, versions: str) -> bool:
         if text.endswith("*"):
             have = have[: len(wanted)]
         wanted += [0] * (len(have) - len(wanted))
-        if not COMPARISONS.get(sign, operator.ge)(have, wanted):
+        if not COMPARISONS[sign](have, wanted):
             return False
     return True
 
@@ -70,7 +71,8 @@ def holds(marker: str, extra: str) -> bool:
     def evaluate(node: ast.expr) -> bool:
         match node:
             case ast.BoolOp(op, parts):
-                return (all if isinstance(op, ast.And) else any)(map(evaluate, parts))
+                results = map(evaluate, parts)
+                return all(results) if isinstance(op, ast.And) else any(results)
             case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq() as op], [ast.Constant(text)]):
                 return name not in values or (values[name] == text) == isinstance(op, ast.Eq)
         return True

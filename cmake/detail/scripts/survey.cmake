@@ -1,11 +1,12 @@
 # Looks at the environment as a configure run would, and writes the record in the current folder.
-# The commands of `opbuilder` read it. Unlike a configure run, it lists every candidate.
+# The commands of `opbuilder` read it. Unlike a configure run, it lists candidates after the winner.
 #
 # Takes Python3_EXECUTABLE, and SCOPE: "torch" (with the GPUs), "toolkit" (whatever the torch) or "all".
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../all.cmake")
 set(_opbuilder_quiet TRUE)
-set(_OPBUILDER_SURVEY TRUE)
+# A search goes on past its winner until it has seen this many.
+set(_OPBUILDER_SURVEY 20)
 
 function(error subject problem)
   if(NOT problem STREQUAL "")

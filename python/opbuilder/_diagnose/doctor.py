@@ -50,7 +50,7 @@ def _candidates(section: dict[str, Any] | None, all_lose: bool = False) -> list[
         alike.setdefault((row["version"] or "", verdict), []).append(row["path"])
     shown = list(alike.items())[:MOST_ROWS]
     width = max((len(version) for (version, _), _ in shown), default=0)
-    lines = []
+    lines: list[str] = []
     for (version, verdict), paths in shown:
         mark = "-" if lines or rows[0]["rejected"] or all_lose else "*"
         more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""

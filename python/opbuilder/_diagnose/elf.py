@@ -44,7 +44,8 @@ class Library:
             self._elf: Any = ELFFile(self._stream)
             self._check_length()
             self.machine: str = str(self._elf["e_machine"]).removeprefix("EM_").lower()
-            self._dynamic = next(self._elf.iter_segments("PT_DYNAMIC"), None)
+            segments: Iterator[Any] = self._elf.iter_segments("PT_DYNAMIC")
+            self._dynamic: Any = next(segments, None)
             if self._dynamic is None:
                 raise NotALibrary(f"{path} is an object file or a static program, not a library")
             tags = list(self._dynamic.iter_tags())
