@@ -80,7 +80,7 @@ def test_loops_of_links(search, conda, folder):
     for path in loops:
         path.symlink_to(path)
     (peer(conda, "inner") / "bin").symlink_to("bin")
-    search.env.update(CUDA_HOME=loops[1], CXX=loops[2], PATH=f"{loops[1]}:/usr/bin:/bin")
+    search.env.update(CUDA_HOME=loops[1], CXX=loops[2], PATH=f"/usr/bin:/bin:{loops[1]}")
     result = search.configure().ok(
         f"the environment {loops[0]}, which is a loop of symbolic links",
         f"CUDA_HOME ({loops[1]}): is a loop",

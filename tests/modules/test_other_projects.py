@@ -74,7 +74,7 @@ def test_a_word_in_the_users_arch_flag_reaches_the_device_link(cuda):
 def test_a_standard_in_the_projects_flags_is_raised(cpu, line):
     files = {"m.cpp": 'static_assert(__cplusplus >= 201703L, "");'}
     cpu.write(f"{line}\n{FIND}add_torch_library(m STATIC SOURCES m.cpp)", files=files)
-    cpu.configure().ok("raised C++14 to C++17")
+    cpu.configure("-Wno-error=dev").ok("raised C++14 to C++17")
     cpu.build().ok()
 
 

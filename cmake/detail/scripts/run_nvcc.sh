@@ -27,11 +27,15 @@ if [ "$1" = -allow-unsupported-compiler ]; then
   export NVCC_APPEND_FLAGS="$NVCC_APPEND_FLAGS $1"
   shift
 fi
-"$@"
+
+# When one of its steps is killed, only nvcc's messages show it.
+{ errors=$("$@" 2>&1 >&3); } 3>&1
 status=$?
-# nvcc exits with 9 when one of its own steps gets SIGKILL.
-if [ $status = 137 ] || [ $status = 9 ]; then
-  echo "OpBuilder: nvcc was killed, which usually means that memory ran out." >&2
-  echo "Fix: build one file at a time, with cmake --build -j1, or MAX_JOBS=1 for pip and JIT" >&2
+[ -z "$errors" ] || printf '%s\n' "$errors" >&2
+if [ $status != 0 ]; then
+  if [ $status = 137 ] || printf '%s\n' "$errors" | grep -Eq '^Killed$|Killed signal|signal 9'; then
+    echo "OpBuilder: nvcc was killed, which usually means that memory ran out." >&2
+    echo "Fix: build one file at a time, with cmake --build -j1, or MAX_JOBS=1 for pip and JIT" >&2
+  fi
 fi
 exit $status
