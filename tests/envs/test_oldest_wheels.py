@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from support import checks, environments
+from support import checks, environments, mocks
 from support.project import dynamic, run
 
 
@@ -62,3 +62,11 @@ def test_a_compiler_over_the_limit_is_forced_when_torchs_headers_compile(oldest,
     options = checks.ONE_ARCHITECTURE, "-DCMAKE_CUDA_HOST_COMPILER=/usr/bin/g++"
     oldest.example("cuda").configure(*options).ok("with -allow-unsupported-compiler")
     checks.check_cuda_example(oldest, 12)
+
+
+def test_the_systems_openmp_beside_torchs_renamed_one_gets_a_warning(oldest):
+    body = (
+        "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp LIBRARIES -fopenmp)"
+    )
+    oldest.write(body, files={"m.cpp": mocks.MODULE}).configure().ok()
+    oldest.build().ok("a second OpenMP runtime", "torch/lib/libgomp-")
