@@ -77,6 +77,26 @@ def test_with_no_such_headers_a_failed_import_gets_the_cause(cuda134, pip):
     cuda134.build().fails("undefined symbol: cublasNewer", "The likely cause", "loads is 13.0")
 
 
+def test_another_cudas_library_that_torch_also_loads_is_not_ours(cuda134, pip):
+    own = with_wheel(pip, 4, "13.4", [PIN])
+    other = mocks.library(pip.site / "nvidia/cublas/lib/libcublas.so.12")
+    pip.add_wheel("nvidia-cublas-cu12", "12.9.1", [other]).add_torch(
+        cuda="13.4", loads=[other, own]
+    )
+    pip.add_wheel("jax", "1.0", requires=["nvidia-cublas-cu12; extra == 'cuda12'"])
+    assert "Warning" not in cuda134.configure().ok().output
+    assert cuda134.record["toolkit"]["components"]["cublas"]["library"] == str(own)
+    assert "It came with jax" in cuda134.record["findings"][0]["message"]
+
+
+def test_a_library_that_nothing_loads_may_be_gone(cuda134, pip):
+    library = with_wheel(pip, 4, "13.4", [PIN])
+    spare = mocks.library(library.with_name("libnvblas.so.13"))
+    pip.add_wheel("nvidia-cublas", "13.4.0.1", [library, spare])
+    spare.unlink()
+    cuda134.configure().ok("Warning", f"{spare} is gone")
+
+
 def test_a_library_as_new_as_the_headers_is_no_skew(cuda134, pip):
     with_wheel(pip, 4, "13.4", [PIN])
     write(cuda134.source / "m.cpp", CALLS_NEWER)
@@ -112,6 +132,7 @@ def nccl(pip):
     extras = ["nvidia-nccl-cu13>=2.28,<3; extra == 'nccl'", "nvidia-npp==13.*; extra == 'npp'"]
     pip.add_wheel("cuda-toolkit", "13.4.0", requires=extras)
     requires = ["cuda-toolkit[nccl]==13.4.0", "nvidia-only-on-windows; sys_platform == 'win32'"]
+    requires.append("nvidia-nccl-cu13==1.0; python_version < '3.9'")
     pip.add_torch(cuda="13.4").add_wheel("torch", "2.5.1", requires=requires)
     return library
 
@@ -146,6 +167,10 @@ def test_harmless_leftovers_and_stripped_files_pass_in_silence(cuda134, pip, ncc
     for name in ("cublas", "cufft"):
         library = mocks.library(pip.site / f"nvidia/{name}/lib/lib{name}.so.11")
         pip.add_wheel(f"nvidia-{name}-cu11", "11.1", [library])
+    for name in ("curand", "dali-cuda130"):
+        pip.add_wheel(
+            f"nvidia-{name}", "1.0", [mocks.library(pip.site / f"nvidia/x/lib/lib{name}.so")]
+        )
     pip.add_wheel("other-framework", "1.0", requires=["nvidia-cufft-cu11"])
     assert "nvidia-" not in cuda134.configure().ok().output
     (finding,) = cuda134.record["findings"]

@@ -70,11 +70,21 @@ def test_the_numa_example(project, drifted):
 
 def test_with_only_gcc_14_the_printed_fix_makes_it_build(project, drifted, tmp_path):
     environments.hide(environments.activate(project, drifted), compilers=True).example("cuda")
-    project.options += [checks.ONE_ARCHITECTURE, f"-DCMAKE_IGNORE_PATH={drifted.parent / 'peer'}"]
+    ignored = f"{drifted.parent}/peer;{drifted.parent}/minimal"
+    project.options += [checks.ONE_ARCHITECTURE, f"-DCMAKE_IGNORE_PATH={ignored}"]
     refusal = project.configure().fails("accepts GCC 6 to 13", "too new for nvcc, and fails anyway")
     # The new environment is found through conda's list in this home.
     project.env["HOME"] = tmp_path / "home"
     (tmp_path / "home/.conda").mkdir(parents=True)
     environments.run_fix(refusal.fix, HOME=tmp_path / "home", MAMBA_ROOT_PREFIX=tmp_path / "root")
     project.configure().ok("GCC 13", "(from conda's list)")
+    checks.check_cuda_example(project, 12)
+
+
+def test_with_only_gcc_14_a_peers_newer_nvcc_serves(project, drifted):
+    minimal = environments.get("minimal")
+    environments.hide(environments.activate(project, drifted), compilers=True)
+    checks.add_source(project.example("cuda"), "context.cu", checks.USES_CONTEXT)
+    ignored = f"-DCMAKE_IGNORE_PATH={drifted.parent}/peer"
+    project.configure(checks.ONE_ARCHITECTURE, ignored).ok("no host compiler fits it", minimal)
     checks.check_cuda_example(project, 12)

@@ -64,9 +64,10 @@ def test_a_compiler_over_the_limit_is_forced_when_torchs_headers_compile(oldest,
     checks.check_cuda_example(oldest, 12)
 
 
-def test_the_systems_openmp_beside_torchs_renamed_one_gets_a_warning(oldest):
+def test_llvms_openmp_beside_torchs_gets_a_warning(oldest):
+    llvm = environments.get("cpu") / "lib/libomp.so"
     body = (
-        "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp LIBRARIES -fopenmp)"
+        f"find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp LIBRARIES {llvm})"
     )
     oldest.write(body, files={"m.cpp": mocks.MODULE}).configure().ok()
-    oldest.build().ok("a second OpenMP runtime", "torch/lib/libgomp-")
+    oldest.build().ok(f"a second OpenMP runtime, {llvm}", "torch/lib/libgomp-")

@@ -36,7 +36,7 @@ def test_doctor_sees_the_gpu_and_explain_foretells_each_launch(folder, shared_ca
         outcome = project.run(sys.executable, "-c", LAUNCH, library).ok().output.strip()
         explained = project.opbuilder("explain", library)
         if outcome == "no error":
-            explained.ok("should import", code)
+            explained.ok("should load", code)
         else:
             explained.fails(outcome.rstrip("."))
         outcomes.add(outcome)

@@ -2,7 +2,7 @@
 
 import pytest
 from support import mocks
-from support.project import write
+from support.project import run, write
 
 
 @pytest.fixture
@@ -133,3 +133,29 @@ def test_it_leaves_no_file_behind(doctor, conda, folder):
     doctor.opbuilder("doctor", cwd=here).ok()
     assert [*temporary.iterdir(), *here.iterdir()] == []
     assert set(conda.prefix.rglob("*")) == before
+
+
+def test_a_damaged_wheel_blocks_cuda_code_only(doctor, conda):
+    library = mocks.library(conda.site / "nvidia/nccl/lib/libnccl.so.2")
+    conda.add_wheel("nvidia-nccl", "2.0", [library]).add_wheel(
+        "torch", "2.5.1", [], ["nvidia-nccl"]
+    )
+    library.unlink()
+    result = doctor.opbuilder("doctor").fails("error: nvidia-nccl 2.0", "your extensions: CPU only")
+    assert result.output.count("is gone") == 1
+    doctor.env["OPBUILDER_SKIP_CUDA_CHECK"] = "1"
+    doctor.opbuilder("doctor").ok("warning: nvidia-nccl 2.0", "your extensions: CPU and CUDA")
+
+
+def test_one_command_closes_an_environment_that_is_open_to_all(doctor, conda):
+    run("chmod", "-R", "o+w", conda.prefix.parents[1]).ok()
+    doctor.shell(doctor.opbuilder("doctor").fails("not run, since any user").fix).ok()
+    doctor.opbuilder("doctor").ok("* CUDA 19.6")
+
+
+def test_a_missing_requirement_keeps_the_build_of_torch(cpu, pip):
+    pip.add_torch(code="import sympy").add_wheel("torch", "2.5.1+cu121")
+    fix = cpu.opbuilder("doctor").fails("No module named 'sympy'").fix
+    assert fix.endswith(
+        "install torch==2.5.1+cu121 --index-url https://download.pytorch.org/whl/cu121"
+    )

@@ -1,5 +1,6 @@
 """opbuilder explain, on real libraries and a mock torch. An import checks each verdict."""
 
+import json
 import os
 import random
 import shlex
@@ -88,6 +89,51 @@ def test_another_torch_with_the_command_for_its_package(here, pip):
         "fast-ops",
         "fast-ops==1.2",
     ]
+
+
+@pytest.mark.parametrize(
+    ("requires", "origin", "ending"),
+    [
+        ([], {"url": "file:///src/my%20ops"}, "--no-build-isolation '/src/my ops'"),
+        ([], {"url": "ssh://x", "vcs_info": {"vcs": "git", "commit_id": "1"}}, " git+ssh://x@1"),
+        ([], {"url": "file:///ops.whl"}, "wheel that was built for this torch, CUDA and Python"),
+        (["torch (==2.4.0)"], None, "pip install ops torch==2.5.1"),
+    ],
+)
+def test_the_fix_goes_by_where_the_package_came_from(here, pip, requires, origin, ending):
+    pip.add_wheel("ops", "1.2", [module(here, CALLS_C10, "-DLINE=long", here.c10)], requires)
+    if origin:
+        write(here.site / "ops-1.2.dist-info/direct_url.json", json.dumps(origin))
+    assert here.opbuilder("explain", "m").fails("another torch").fix.endswith(ending)
+
+
+def test_a_library_that_its_package_loads_by_hand(here):
+    write(here.site / "audio/__init__.py", "import torch\ntorch.ops.load_library(path)")
+    library = mocks.library(here.site / "audio/lib/libtorchaudio.so")
+    module(here, "", library, name=f"audio/lib/m{SUFFIX}")
+    here.opbuilder("explain", "audio").ok("should import")
+    mocks.library(library, CALLS_C10, "-DLINE=long", here.c10)
+    here.opbuilder("explain", "audio").fails(f"Needed by: {library}", "another torch")
+
+
+def test_the_extensions_of_a_package(here, folder):
+    here.env["PYTHONPATH"] = folder / "more"
+    module(here, name=f"space/m{SUFFIX}")
+    module(here, name="space/m.cpython-27-x86_64-linux-gnu.so")
+    mocks.library(here.site / "space/libplain.so", CALLS_NEWER)
+    other = folder / "more/space/libops.so"
+    mocks.library(other, mocks.MODULE, PYTHON[0], "-DTORCH_EXTENSION_NAME=libops")
+    assert here.opbuilder("explain", "space").ok(other).output.count("should import") == 2
+    write(other.with_name("A.so"), "text")
+    here.opbuilder("explain", "space").fails("A.so is not an ELF", f"{other} should import")
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"), [("", "defines no Python module"), ("void PyInit_m() {}", "a C++ name")]
+)
+def test_no_init_function(here, code, cause):
+    mocks.library(here.site / "m.so", code)
+    both_fail(here, "(PyInit_m)", cause)
 
 
 def test_a_torch_library_that_was_not_linked(here):
@@ -190,7 +236,7 @@ def kernel(real_toolkit, tmp_path_factory):
 def test_code_for_the_gpu(here, kernel, folder, real_toolkit):
     here.env["CUDA_VISIBLE_DEVICES"] = ""
     here.opbuilder("explain", kernel).ok("sm_80 compute_89 sm_90a compute_90a", "No GPU is visible")
-    here.opbuilder("explain", kernel, "--gpu", "8.6", "--gpu", "12.0").ok("should import")
+    here.opbuilder("explain", kernel, "--gpu", "8.6", "--gpu", "12.0").ok("should load")
     here.opbuilder("explain", kernel, "--gpu", "7.5").fails("no kernel image", "ARCH_LIST=7.5")
     here.opbuilder("explain", kernel, "--gpu", "sm").fails("is no compute capability")
 

@@ -55,6 +55,10 @@ def test_the_toolkit_counts_and_not_the_torch_that_is_there(project, pip, folder
     project.env["CUDA_HOME"] = mocks.toolkit(folder / "cuda", "12.8")
     result = project.opbuilder("torch-index").ok("CUDA 12.8.1 is in", "(from CUDA_HOME)")
     assert result.output.endswith(f"{BASE}/cu128\n")
+    project.env["CUDA_HOME"] = "cuda"
+    project.opbuilder("torch-index", cwd=folder).ok(f"{BASE}/cu128")
+    project.python = folder / "gone"
+    project.opbuilder("torch-index").fails("gone does not exist")
 
 
 def test_it_asks_only_on_request(project, server):

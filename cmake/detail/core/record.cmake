@@ -96,7 +96,7 @@ function(_opbuilder_write_record problem)
     modules
   )
   if(_OPBUILDER_SURVEY)
-    list(APPEND names _commands)
+    list(APPEND names _survey)
   endif()
   foreach(name IN LISTS names)
     _opbuilder_get(section GLOBAL PROPERTY _opbuilder_record.${name})

@@ -59,7 +59,7 @@ def satisfies(version: str, versions: str) -> bool:
 
 
 def holds(marker: str, extra: str) -> bool:
-    """Evaluates the tests for equality in a marker. Any other test counts as true."""
+    """Evaluates a marker's comparisons, and takes any other test as true. "*" is every extra."""
     values = {
         "extra": extra,
         "os_name": os.name,
@@ -67,14 +67,23 @@ def holds(marker: str, extra: str) -> bool:
         "platform_system": platform.system(),
         "sys_platform": sys.platform,
     }
+    versions = {
+        "python_version": ".".join(platform.python_version_tuple()[:2]),
+        "python_full_version": platform.python_version(),
+    }
 
     def evaluate(node: ast.expr) -> bool:
         match node:
             case ast.BoolOp(op, parts):
                 results = map(evaluate, parts)
                 return all(results) if isinstance(op, ast.And) else any(results)
-            case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq() as op], [ast.Constant(text)]):
-                return name not in values or (values[name] == text) == isinstance(op, ast.Eq)
+            case ast.Compare(ast.Name(name), [op], [ast.Constant(str(text))]):
+                if name in versions:
+                    return satisfies(
+                        versions[name], ast.unparse(node)[len(name) :].replace("'", "")
+                    )
+                if values.get(name, "*") != "*" and isinstance(op, ast.Eq | ast.NotEq):
+                    return (values[name] == text) == isinstance(op, ast.Eq)
         return True
 
     try:
@@ -95,12 +104,12 @@ def requirements(info: Path, extra: str = "") -> Iterator[Requirement]:
             yield Requirement(normal(name), re.findall(r"[\w-]+", extras), versions.strip(" ()"))
 
 
-def closure(packages: dict[str, Path], roots: list[str]) -> dict[str, str]:
-    """NVIDIA's packages that `roots` need, directly or not, each with the versions that will do."""
+def closure(packages: dict[str, Path], root: str, extra: str = "") -> dict[str, str]:
+    """NVIDIA's packages that `root` needs, directly or not, each with the versions that will do."""
     wanted: dict[str, list[str]] = {}
-    queue = [(name, "") for name in roots]
-    for name, extra in queue:
-        for needed in requirements(packages[name], extra) if name in packages else ():
+    queue = [(root, extra)]
+    for name, asked in queue:
+        for needed in requirements(packages[name], asked) if name in packages else ():
             wanted.setdefault(needed.name, []).append(needed.versions)
             more = [(needed.name, item) for item in ("", *needed.extras)]
             queue += [item for item in more if item not in queue]

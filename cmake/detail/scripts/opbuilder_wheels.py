@@ -31,13 +31,14 @@ def libraries(info: Path) -> dict[str, str]:
 def describe(folders: list[Path]) -> list[dict[str, Any]]:
     """Each wheel that is not whole and just as torch requires it."""
     packages = requirements.installed(folders)
-    by_torch = requirements.closure(packages, ["torch"])
+    by_torch = requirements.closure(packages, "torch")
     names = sorted(name for name in {*packages, *by_torch} if name.startswith("nvidia-"))
     files = {name: libraries(packages[name]) if name in packages else {} for name in names}
     by_others = {}
     if any(files[name] and name not in by_torch for name in names):
-        others = [name for name in packages if name not in names]
-        by_others = requirements.closure(packages, others)
+        # Nothing tells which extras were asked for. cuda-toolkit has one for every wheel.
+        others = sorted(packages.keys() - {*names, "torch", "cuda-toolkit"})
+        by_others = {name: requirements.closure(packages, name, "*") for name in others}
 
     found = []
     for name in names:
@@ -60,7 +61,7 @@ def describe(folders: list[Path]) -> list[dict[str, Any]]:
                     "version": version,
                     "requirement": name + by_torch[name] if name in by_torch else "",
                     "fits": fits,
-                    "orphan": name not in by_torch and name not in by_others,
+                    "needed_by": [other for other, needs in by_others.items() if name in needs],
                     "libraries": list(files[name]),
                     "missing": missing,
                     "overwritten": overwritten,

@@ -1,15 +1,18 @@
-# Looks at the environment as a configure run would, and writes the record in the current folder.
+# Looks at the environment as a configure run would, and writes the record in the folder OUTPUT.
 # The commands of `opbuilder` read it. Unlike a configure run, it lists candidates after the winner.
 #
-# Takes Python3_EXECUTABLE, and SCOPE: "torch" (with the GPUs), "toolkit" (whatever the torch) or "all".
+# Also takes Python3_EXECUTABLE, and SCOPE: torch (with the GPUs), toolkit (whatever the torch) or all.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../all.cmake")
+set(CMAKE_BINARY_DIR "${OUTPUT}")
 set(_opbuilder_quiet TRUE)
 # A search goes on past its winner until it has seen this many.
 set(_OPBUILDER_SURVEY 20)
 
+# <subject> is what it blocks: cuda or extensions.
 function(error subject problem)
   if(NOT problem STREQUAL "")
+    set_property(GLOBAL APPEND PROPERTY blocked ${subject})
     _opbuilder_record_finding(error ${subject} "${problem}")
   endif()
 endfunction()
@@ -56,16 +59,17 @@ function(survey_cuda)
   error(cuda "${problem}")
 endfunction()
 
-# How `opbuilder explain` is to spell its fixes for this environment.
-function(record_commands)
+# What only our own commands read, such as how to spell a fix for this environment.
+function(record_private_section)
   _opbuilder_load(python)
   _opbuilder_pip_install(pip)
-  set(upgrade "")
+  set(conda "")
   if(IS_DIRECTORY "${python_prefix}/conda-meta")
-    _opbuilder_conda_install(upgrade "libstdcxx-ng>=14")
+    _opbuilder_conda_install(conda)
   endif()
-  _opbuilder_json_object(json "pip_install=${pip}" "upgrade_libstdcxx=${upgrade}")
-  _opbuilder_record_section(_commands "${json}")
+  _opbuilder_get(blocked GLOBAL PROPERTY blocked)
+  _opbuilder_json_object(json "pip=${pip}" "conda=${conda}" "blocked:LIST=${blocked}")
+  _opbuilder_record_section(_survey "${json}")
 endfunction()
 
 if(SCOPE STREQUAL "toolkit")
@@ -88,5 +92,5 @@ else()
   endif()
   _opbuilder_driver_version(ignored)
 endif()
-record_commands()
+record_private_section()
 _opbuilder_write_record("${problem}")

@@ -13,7 +13,9 @@ from .elf import Library
 from .linker import Failure, Process
 from .survey import Record
 
-TORCH_LIBRARY = re.compile(r"lib(c10|torch|caffe2|shm)\w*\.so")
+TORCH_LIBRARY = re.compile(
+    r"lib(c10|torch)(_(cpu|cuda|hip|xpu|python|nvshmem)(_\w+)?)?\.so|libshm\.so"
+)
 TORCH_SYMBOL = re.compile(r"(at|c10|c10d|caffe2|torch|pybind11)::|(aoti_)?torch_|THP")
 CUDA_LIBRARY = re.compile(r"lib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nvrtc|nvJitLink)")
 
@@ -132,7 +134,8 @@ class Diagnosis:
         """The command that updates the conda environment's own libstdc++, if this is that."""
         prefix = os.path.realpath(self.record["python"]["prefix"])
         if library.soname.startswith("libstdc++") and library.path.startswith(prefix + os.sep):
-            return str(self.record["_commands"]["upgrade_libstdcxx"] or "")
+            conda = self.record["_survey"]["conda"]
+            return f"{conda} 'libstdcxx-ng>=14'" if conda else ""
         return ""
 
     def _symbol(self, failure: Failure) -> Cause:

@@ -26,7 +26,7 @@ def _problems(record: Record) -> list[dict[str, Any]]:
 
 def _ops(record: Record) -> list[dict[str, Any]]:
     """Whether each kind of code can be built. `cuda` is None where there is no such code."""
-    stopped = {item["subject"] for item in record["findings"] if item["severity"] == "error"}
+    stopped = record["_survey"]["blocked"]
     cpu = not record["problem"] and "extensions" not in stopped
     cuda = cpu and bool(record["torch"]["cuda"]) and "cuda" not in stopped
     ops: list[dict[str, Any]] = [{"name": "your extensions", "cpu": cpu, "cuda": cuda}]

@@ -4,182 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
+import sys
 import textwrap
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from . import device_code, linker, names, subject, survey
-from .causes import TORCH_LIBRARY, Cause, Diagnosis, is_torch_symbol
-from .elf import Library, NotALibrary
-from .linker import Failure, Process
+from . import names, subject, survey
+from .elf import NotALibrary
+from .examination import Examination
 from .subject import Binary
-from .survey import Record
-
-# Each takes a search through torch's libraries, and the first few tell the story.
-MOST_FAILURES = 12
-
-#: What the user would see, and why.
-Problem = tuple[str, Cause]
-
-
-def _symptom(failure: Failure, module: Library) -> str:
-    text = {
-        "library": f"{failure.name}: cannot open shared object file",
-        "version": f"{failure.expected}: version `{failure.name}' not found",
-        "symbol": f"undefined symbol: {failure.name}",
-    }[failure.kind]
-    if names.demangle(failure.name) != failure.name:
-        text += f"\n  Which is: {names.plain(failure.name)}"
-    if failure.needed_by is not module:
-        text += f"\n  Needed by: {failure.needed_by.path}"
-    return text
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d+", version)[:2])
-
-
-class Examination:
-    def __init__(
-        self, binary: Binary, record: Record, facts: dict[str, Any], gpus: list[str]
-    ) -> None:
-        self.binary, self.record, self.facts, self.gpus = binary, record, facts, gpus
-        self.library = _read(binary)
-        self.code = device_code.read(self.library)
-        self.rebuild = "rebuild it in this environment"
-        if owner := binary.distribution:
-            options = "--force-reinstall --no-deps --no-cache-dir --no-build-isolation --no-binary"
-            words = shlex.join([owner[0], "==".join(owner)])
-            self.rebuild = f"{record['_commands']['pip_install']} {options} {words}"
-
-    def problems(self) -> list[Problem]:
-        interpreter = linker.read(self.facts["executable"])
-        if self.library.machine != interpreter.machine:
-            text = f"it is for {self.library.machine}, and this machine is {interpreter.machine}."
-            return [("wrong kind of machine", Cause(text, self.rebuild))]
-        return [*self._naming(), *self._stamp(), *self._linking(interpreter), *self._gpus()]
-
-    def _naming(self) -> Iterator[Problem]:
-        name, leaf = self.binary.path.name, self.binary.leaf
-        tag = re.search(r"\.(cpython|pypy)[^.]*\.so$", name)
-        if tag and tag[0] not in self.facts["suffixes"]:
-            text = (
-                f"it was built for another Python. Python {self.record['python']['version']} "
-                f"looks for {self.facts['suffixes'][0]}, and not for {tag[0]}."
-            )
-            yield f"No module named '{leaf}'", Cause(text, self.rebuild)
-        defined = [s for s in self.library.symbols_with("PyInit_") if self.library.defines(s)]
-        if defined and f"PyInit_{leaf}" not in defined:
-            text = f"its sources define the module {defined[0].removeprefix('PyInit_')}."
-            fix = "write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), or give the file that name"
-            yield (
-                f"dynamic module does not define module export function (PyInit_{leaf})",
-                Cause(text, fix),
-            )
-
-    def _stamp(self) -> Iterator[Problem]:
-        """What its loader would refuse, even where every symbol happens to be there."""
-        loader, torch = self.binary.loader, self.record["torch"]
-        built = re.search(r'built = describe\("(.*?)", ([01]), "(.*?)"\)', loader)
-        stable = re.search(r'stable_abi, limited_api = "(.*?)"', loader)
-        if not (built and stable and torch):
-            return
-        version, abi, cuda = built[1].partition("+")[0], built[2] == "1", built[3]
-        if stable[1]:
-            version = f"{stable[1]} or later"
-            fits = _numbers(torch["version"]) >= _numbers(stable[1])
-        else:
-            fits = version == torch["version"].partition("+")[0] and abi == torch["cxx11_abi"]
-        if not fits or (cuda and _numbers(cuda)[:1] != _numbers(torch["cuda"] or "")[:1]):
-            was = _describe(version, cuda, abi)
-            now = _describe(torch["version"], torch["cuda"], torch["cxx11_abi"])
-            text = f"another torch. This environment has {now}."
-            yield f"{self.binary.leaf} was built for {was}", Cause(text, self.rebuild)
-
-    def _linking(self, interpreter: Library) -> list[Problem]:
-        library, torch = self.library, self.record["torch"]
-        uses_torch = any(map(TORCH_LIBRARY.match, library.needed))
-        uses_torch = uses_torch or any(map(is_torch_symbol, library.undefined))
-        if not torch and (uses_torch or self.binary.loader):
-            problem = self.record["problem"]
-            return [("torch cannot be imported", Cause(problem["message"], problem["fix"]))]
-        is_module = library.defines(f"PyInit_{self.binary.leaf}")
-        after_torch = self.binary.comes_after_torch or (uses_torch and not is_module)
-        if torch and (uses_torch or after_torch):
-            problems = self._load(Process(interpreter, torch["libraries"]))
-            if problems or after_torch:
-                return problems
-            text = "it imports only after torch, which loads what it needs. Nothing else is wrong."
-            return [
-                (symptom, Cause(text, "import torch first", cause.expected))
-                for symptom, cause in self._load(Process(interpreter, []))[:1]
-            ]
-        return self._load(Process(interpreter, []))
-
-    def _load(self, process: Process) -> list[Problem]:
-        try:
-            failures = process.load(self.library, str(self.binary.path))
-        except NotALibrary as error:
-            if str(error).startswith(f"{self.library.path} "):
-                raise
-            return [("a library that it needs cannot be read", Cause(str(error), "reinstall that"))]
-        diagnosis = Diagnosis(self.record, process, self.facts["path"], self.rebuild)
-        by_cause: dict[str, Problem] = {}
-        for failure in failures[:MOST_FAILURES]:
-            cause = diagnosis.of(failure)
-            key = cause.text.partition("\n")[0] + (
-                failure.name if "not installed" in cause.text else ""
-            )
-            by_cause.setdefault(key, (_symptom(failure, self.library), cause))
-        problems = list(by_cause.values())
-        if len(failures) > len(problems):
-            symptom, cause = problems[0]
-            problems[0] = f"{symptom}\n  In all, {len(failures)} like it are missing.", cause
-        return problems
-
-    def _gpus(self) -> Iterator[Problem]:
-        """A source file may be for one GPU alone, so one that fits is enough."""
-        codes = sorted({code for file in self.code for code in file})
-        driver = _numbers(self.record["gpus"]["driver_cuda"] or "99")
-        for gpu in self.gpus if codes else ():
-            suited = [code for code in codes if code.suits(int(gpu.replace(".", "")))]
-            fix = f"TORCH_CUDA_ARCH_LIST={gpu} {self.rebuild}"
-            if not self.binary.distribution:
-                fix = f"rebuild it with TORCH_CUDA_ARCH_LIST={gpu}"
-            if not suited:
-                text = f"no code for this GPU, which is {gpu}. It has {self.architectures}."
-                yield "no kernel image is available for execution on the device", Cause(text, fix)
-            elif (oldest := min(code.ptx_release for code in suited)) > driver:
-                text = (
-                    f"the GPU {gpu} gets only PTX of CUDA {oldest[0]}.{oldest[1]}, and its driver "
-                    f"knows CUDA {self.record['gpus']['driver_cuda']}."
-                )
-                yield (
-                    "the provided PTX was compiled with an unsupported toolchain",
-                    Cause(text, fix),
-                )
-
-    @property
-    def architectures(self) -> str:
-        codes = sorted({code for file in self.code for code in file})
-        return " ".join(dict.fromkeys(map(str, codes)))
-
-
-def _describe(version: str, cuda: str | None, cxx11_abi: bool) -> str:
-    text = f"torch {version}" + (f" for CUDA {cuda}" if cuda else "")
-    return text if cxx11_abi else f"{text} with the old C++ ABI"
-
-
-def _read(binary: Binary) -> Library:
-    return linker.read(os.path.realpath(binary.path))
 
 
 def _report(examination: Examination) -> bool:
     problems, path = examination.problems(), examination.binary.path
     python = examination.record["python"]["executable"]
-    print(f"{path} " + (f"will fail in {python}:" if problems else f"should import in {python}."))
+    verb = "import" if examination.is_module or examination.binary.loader else "load"
+    print(f"{path} " + (f"will fail in {python}:" if problems else f"should {verb} in {python}."))
     for symptom, cause in problems:
         lines = [f"Expected in: {cause.expected}"] if cause.expected else []
         lines += [f"Cause: {cause.text}", f"Fix: {cause.fix}"]
@@ -193,7 +32,7 @@ def _report(examination: Examination) -> bool:
 def _print_symbols(binaries: list[Binary]) -> int:
     for binary in binaries:
         start = f"{binary.path}: " if len(binaries) > 1 else ""
-        for name in sorted(map(names.demangle, _read(binary).exported)):
+        for name in sorted(map(names.demangle, binary.read().exported)):
             print(start + name)
     return 0
 
@@ -209,17 +48,22 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool) -> int:
         binaries = subject.in_path(Path(os.path.abspath(given)))
         if symbols:
             return _print_symbols(binaries)
-        # A bad file needs no look at the environment.
-        _read(binaries[0])
+        if len(binaries) == 1:
+            # A bad file needs no look at the environment.
+            binaries[0].read()
 
     record = survey.take(python, "torch")
-    if not record["python"]["executable"]:
-        raise ValueError(f"{record['problem']['message']}\nFix: {record['problem']['fix']}")
     facts = subject.locate(record["python"]["executable"], name)
     if name:
         binaries = subject.of_module(name, facts)
     if symbols:
         return _print_symbols(binaries)
     gpus = gpus or record["gpus"]["capabilities"]
-    results = [_report(Examination(binary, record, facts, gpus)) for binary in binaries]
-    return 0 if all(results) else 1
+    status = 0
+    for binary in subject.without_other_pythons(binaries, facts["suffixes"]):
+        try:
+            status |= not _report(Examination(binary, record, facts, gpus))
+        except (NotALibrary, OSError) as error:
+            print(f"opbuilder: {error}", file=sys.stderr)
+            status = 1
+    return status

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from .elf import Library, NotALibrary
@@ -47,10 +48,13 @@ def _system_cache() -> dict[str, list[str]]:
 
 
 class Process:
-    """The libraries of an interpreter. `preloaded` lists those that `import torch` adds."""
+    """The libraries of an interpreter.
 
-    def __init__(self, interpreter: Library, preloaded: list[str]) -> None:
-        self.interpreter = interpreter
+    `preloaded` lists those that `import torch` adds, and `by_hand` those that a package may load.
+    """
+
+    def __init__(self, interpreter: Library, preloaded: list[str], by_hand: list[Path]) -> None:
+        self.interpreter, self._by_hand = interpreter, by_hand
         self.by_name: dict[str, Library] = {}
         self.found_at: dict[Library, Place] = {interpreter: Place(interpreter.path, "")}
         self._loaded_by: dict[Library, Library] = {}
@@ -105,6 +109,7 @@ class Process:
         defaults = [f"{folder}/{name}" for folder in ("/lib64", "/usr/lib64", "/lib", "/usr/lib")]
         for path in [*_system_cache().get(name, []), *defaults]:
             yield Place(path, "the system")
+        yield from (Place(str(own), "its package") for own in self._by_hand if own.name == name)
 
     def _find(self, name: str, user: Library) -> Library | None:
         if name not in self.by_name:

@@ -7,10 +7,12 @@ import json
 import os
 import re
 import subprocess
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import survey
+from . import linker, survey
+from .elf import Library, NotALibrary
 
 LOCATE_SECONDS = 30
 MOST_BINARIES = 100
@@ -19,40 +21,52 @@ MOST_BINARIES = 100
 class Binary(NamedTuple):
     path: Path
 
+    def read(self) -> Library:
+        return linker.read(os.path.realpath(self.path))
+
     @property
     def leaf(self) -> str:
         """The last part of its module's name."""
         return self.path.name.partition(".")[0].removesuffix("-native")
 
     @property
+    def suffix(self) -> str:
+        """With its tag, if it has one that names a Python."""
+        match = re.search(r"\.(cpython|pypy|abi3)[^.]*\.so$", self.path.name)
+        return match[0] if match else ".so"
+
+    @property
     def loader(self) -> str:
         """The text of the loader that OpBuilder wrote for it, or ""."""
-        text = _text(self.path.with_name(f"{self.leaf}.py"))
+        text = text_of(self.path.with_name(f"{self.leaf}.py"))
         return text if _binary_of_loader(text) == self.path.name else ""
 
     @property
-    def comes_after_torch(self) -> bool:
-        """Whether its loader, or a package above it, imports torch."""
-        texts, folder = [self.loader], self.path.parent
-        while os.path.isfile(folder / "__init__.py") and folder != folder.parent:
-            texts.append(_text(folder / "__init__.py"))
-            folder = folder.parent
-        # A package's own modules usually do, where its __init__.py does not.
-        texts += map(_text, self.path.parent.glob("*.py")) if len(texts) > 1 else ()
-        return any(re.search(r"(?m)^\s*(import|from) torch\b", text) for text in texts)
+    def package(self) -> list[Path]:
+        """The folders of the packages above it, the outermost first."""
+        marked = [f for f in self.path.parents[:4] if os.path.isfile(f / "__init__.py")]
+        return [f for f in reversed(self.path.parents) if marked and f.is_relative_to(marked[-1])]
+
+    def _package_says(self, pattern: str) -> bool:
+        files = (file for folder in self.package for file in folder.glob("*.py"))
+        nested = (file for folder in self.package[:1] for file in folder.glob("_*/*.py"))
+        return any(re.search(pattern, text_of(file)) for file in chain(files, nested))
 
     @property
-    def distribution(self) -> tuple[str, str] | None:
-        """The name and version of the installed package that holds it."""
-        for site in self.path.parents:
-            for info in site.glob("*.dist-info") if site.name.endswith("-packages") else ():
-                if f"\n{self.path.relative_to(site)}," in "\n" + _text(info / "RECORD"):
-                    name, _, version = info.stem.partition("-")
-                    return name.replace("_", "-"), version.partition("+")[0]
-        return None
+    def comes_after_torch(self) -> bool:
+        return bool(self.loader) or self._package_says(r"(?m)^\s*(import|from) torch\b")
+
+    @property
+    def is_loaded_by_hand(self) -> bool:
+        """Whether its package loads files by their paths, and not only with `import`."""
+        return self._package_says(r"\b(load_library|CDLL|LoadLibrary)\(")
+
+    @property
+    def libraries_of_package(self) -> list[Path]:
+        return sorted(self.package[0].rglob("*.so*")) if self.is_loaded_by_hand else []
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     try:
         return path.read_text("utf-8", "replace") if path.is_file() else ""
     except OSError:
@@ -83,27 +97,47 @@ def locate(python: str, name: str | None) -> dict[str, Any]:
     return facts
 
 
+def _is_extension(file: Path) -> bool:
+    if not file.name.startswith("lib") or file.name.count(".") > 1:
+        return True
+    try:
+        return Binary(file).read().defines(f"PyInit_{file.stem}")
+    except (OSError, NotALibrary):
+        return False
+
+
+def _in_folders(folders: list[str]) -> list[Binary]:
+    found = (Path(at, name) for top in folders for at, _, names in os.walk(top) for name in names)
+    files = sorted(file for file in found if file.suffix == ".so" and _is_extension(file))
+    if not files:
+        raise ValueError(f"{folders[0]} holds no compiled extension")
+    if len(files) > MOST_BINARIES:
+        raise ValueError(f"{folders[0]} holds {len(files)} extensions. Name one of them.")
+    return [Binary(file) for file in files]
+
+
+def without_other_pythons(binaries: list[Binary], suffixes: list[str]) -> list[Binary]:
+    """Leaves out a build for another Python that lies beside one for this."""
+    places = {b: (b.path.parent, b.leaf) for b in binaries}
+    served = {place for b, place in places.items() if b.suffix in suffixes}
+    return [b for b, place in places.items() if b.suffix in suffixes or place not in served]
+
+
 def in_path(path: Path) -> list[Binary]:
     """The file itself, a loader's binary, or the extensions in a folder."""
     os.stat(path)  # The system says best what is wrong with a path.
     if path.is_dir():
-        found = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-        files = sorted(p for p in found if p.suffix == ".so" and not p.name.startswith("lib"))
-        if not files:
-            raise ValueError(f"{path} holds no compiled extension")
-        if len(files) > MOST_BINARIES:
-            raise ValueError(f"{path} holds {len(files)} extensions. Name one of them.")
-        return [Binary(file) for file in files]
+        return _in_folders([str(path)])
     if path.suffix != ".py":
         return [Binary(path)]
-    if name := _binary_of_loader(_text(path)):
+    if name := _binary_of_loader(text_of(path)):
         return in_path(path.with_name(name))
     raise ValueError(f"{path} is Python code. Name the compiled extension that it imports.")
 
 
 def of_module(name: str, facts: dict[str, Any]) -> list[Binary]:
     if facts.get("folders"):
-        return in_path(Path(facts["folders"][0]))
+        return _in_folders(facts["folders"])
     if facts.get("file"):
         return in_path(Path(facts["file"]))
     if "missing" not in facts:

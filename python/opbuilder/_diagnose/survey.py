@@ -24,8 +24,10 @@ Record = dict[str, Any]
 def _interpreter(given: str | None) -> str:
     if given is None:
         return sys.executable
-    if not given or ";" in given:
-        raise ValueError(f"--python {given!r} is no path that CMake can use")
+    if not given or ";" in given or given.count("[") != given.count("]"):
+        raise ValueError(
+            f"--python {given!r} is no path that CMake can use: it takes no ; or lone bracket"
+        )
     if os.sep not in given and (found := shutil.which(given)):
         given = found
     elif os.path.isdir(given):
@@ -50,12 +52,14 @@ def take(python: str | None, scope: Literal["all", "torch", "toolkit"]) -> Recor
     progress.step = "importing torch and trying compilers"
     watched = progress if sys.stderr.isatty() else contextlib.nullcontext()
     with tempfile.TemporaryDirectory() as folder, watched:
-        done = subprocess.run(
-            command, env=env, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
-        )
+        command.insert(1, f"-DOUTPUT={folder}")
+        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
             reason = " ".join(done.stderr.decode(errors="replace").split())[-600:]
             raise BuildError(f"{command[0]} could not look at the environment: {reason}")
         text = Path(folder, "opbuilder-environment.json").read_text("utf-8", "replace")
     record: Record = json.loads(text)
+    if scope != "all" and not record["python"]["executable"]:
+        (tried,) = record["python"]["candidates"]
+        raise ValueError(f"{tried['path']} {tried['rejected']}")
     return record

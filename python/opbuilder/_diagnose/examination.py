@@ -1,0 +1,174 @@
+"""All that would go wrong with one binary in one environment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from . import device_code, linker, names, rebuild
+from .causes import TORCH_LIBRARY, Cause, Diagnosis, is_torch_symbol
+from .elf import Library, NotALibrary
+from .linker import Failure, Process
+from .subject import Binary
+from .survey import Record
+
+# Each takes a search through torch's libraries, and the first few tell the story.
+MOST_FAILURES = 12
+
+#: What the user would see, and why.
+Problem = tuple[str, Cause]
+
+
+def _symptom(failure: Failure, module: Library) -> str:
+    text = {
+        "library": f"{failure.name}: cannot open shared object file",
+        "version": f"{failure.expected}: version `{failure.name}' not found",
+        "symbol": f"undefined symbol: {failure.name}",
+    }[failure.kind]
+    if names.demangle(failure.name) != failure.name:
+        text += f"\n  Which is: {names.plain(failure.name)}"
+    if failure.needed_by is not module:
+        text += f"\n  Needed by: {failure.needed_by.path}"
+    return text
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d+", version)[:2])
+
+
+class Examination:
+    def __init__(
+        self, binary: Binary, record: Record, facts: dict[str, Any], gpus: list[str]
+    ) -> None:
+        self.binary, self.record, self.facts, self.gpus = binary, record, facts, gpus
+        self.library = binary.read()
+        self.code = device_code.read(self.library)
+        self.rebuild = rebuild.command(binary.path, record)
+        self.is_module = self.library.defines(f"PyInit_{binary.leaf}")
+
+    def problems(self) -> list[Problem]:
+        interpreter = linker.read(self.facts["executable"])
+        if self.library.machine != interpreter.machine:
+            text = f"it is for {self.library.machine}, and this machine is {interpreter.machine}."
+            return [("wrong kind of machine", Cause(text, self.rebuild))]
+        return [*self._naming(), *self._stamp(), *self._linking(interpreter), *self._gpus()]
+
+    def _naming(self) -> Iterator[Problem]:
+        leaf, suffix = self.binary.leaf, self.binary.suffix
+        if suffix not in self.facts["suffixes"]:
+            text = (
+                f"it was built for another Python. Python {self.record['python']['version']} "
+                f"looks for {self.facts['suffixes'][0]}, and not for {suffix}."
+            )
+            yield f"No module named '{leaf}'", Cause(text, self.rebuild)
+        if not self.is_module and (cause := self._no_init_function()):
+            yield f"dynamic module does not define module export function (PyInit_{leaf})", cause
+
+    def _no_init_function(self) -> Cause | None:
+        """None where nothing suggests that it is meant for `import`."""
+        binary = self.binary
+        found = [s for s in self.library.symbols_with("PyInit_") if self.library.defines(s)]
+        if found and found[0].startswith("_Z"):
+            return Cause("that function has a C++ name.", "declare it with PyMODINIT_FUNC")
+        if found and not binary.is_loaded_by_hand:
+            text = f"its sources define the module {found[0].removeprefix('PyInit_')}."
+            fix = "write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), or give the file that name"
+            return Cause(text, fix)
+        named = self.facts.get("file") == str(binary.path)
+        if named or (binary.suffix != ".so" and not binary.loader and not binary.is_loaded_by_hand):
+            fix = "add the source with PYBIND11_MODULE, or load it with torch.ops.load_library"
+            return Cause("it defines no Python module.", fix)
+        return None
+
+    def _stamp(self) -> Iterator[Problem]:
+        """What its loader would refuse, even where every symbol happens to be there."""
+        loader, torch = self.binary.loader, self.record["torch"]
+        built = re.search(r'built = describe\("(.*?)", ([01]), "(.*?)"\)', loader)
+        stable = re.search(r'stable_abi, limited_api = "(.*?)"', loader)
+        if not (built and stable and torch):
+            return
+        version, abi, cuda = built[1].partition("+")[0], built[2] == "1", built[3]
+        if stable[1]:
+            version = f"{stable[1]} or later"
+            fits = _numbers(torch["version"]) >= _numbers(stable[1])
+        else:
+            fits = version == torch["version"].partition("+")[0] and abi == torch["cxx11_abi"]
+        if not fits or (cuda and _numbers(cuda)[:1] != _numbers(torch["cuda"] or "")[:1]):
+            was = _describe(version, cuda, abi)
+            now = _describe(torch["version"], torch["cuda"], torch["cxx11_abi"])
+            text = f"another torch. This environment has {now}."
+            yield f"{self.binary.leaf} was built for {was}", Cause(text, self.rebuild)
+
+    def _linking(self, interpreter: Library) -> list[Problem]:
+        library, torch = self.library, self.record["torch"]
+        uses_torch = any(map(TORCH_LIBRARY.match, library.needed))
+        uses_torch = uses_torch or any(map(is_torch_symbol, library.undefined))
+        if not torch and (uses_torch or self.binary.loader):
+            problem = self.record["problem"]
+            return [("torch cannot be imported", Cause(problem["message"], problem["fix"]))]
+        after_torch = self.binary.comes_after_torch or (uses_torch and not self.is_module)
+        if torch and (uses_torch or after_torch):
+            problems = self._load(interpreter, torch["libraries"])
+            if problems or after_torch:
+                return problems
+            text = "it imports only after torch, which loads what it needs. Nothing else is wrong."
+            return [
+                (symptom, Cause(text, "import torch first", cause.expected))
+                for symptom, cause in self._load(interpreter, [])[:1]
+            ]
+        return self._load(interpreter, [])
+
+    def _load(self, interpreter: Library, preloaded: list[str]) -> list[Problem]:
+        process = Process(interpreter, preloaded, self.binary.libraries_of_package)
+        try:
+            failures = process.load(self.library, str(self.binary.path))
+        except NotALibrary as error:
+            if str(error).startswith(f"{self.library.path} "):
+                raise
+            return [("a library that it needs cannot be read", Cause(str(error), "reinstall that"))]
+        diagnosis = Diagnosis(self.record, process, self.facts["path"], self.rebuild)
+        by_cause: dict[str, Problem] = {}
+        for failure in failures[:MOST_FAILURES]:
+            cause = diagnosis.of(failure)
+            key = cause.text.partition("\n")[0] + (
+                failure.name if "not installed" in cause.text else ""
+            )
+            by_cause.setdefault(key, (_symptom(failure, self.library), cause))
+        problems = list(by_cause.values())
+        if len(failures) > len(problems):
+            symptom, cause = problems[0]
+            problems[0] = f"{symptom}\n  In all, {len(failures)} like it are missing.", cause
+        return problems
+
+    def _gpus(self) -> Iterator[Problem]:
+        """A source file may be for one GPU alone, so one that fits is enough."""
+        codes = sorted({code for file in self.code for code in file})
+        driver = _numbers(self.record["gpus"]["driver_cuda"] or "99")
+        for gpu in self.gpus if codes else ():
+            suited = [code for code in codes if code.suits(int(gpu.replace(".", "")))]
+            fix = f"rebuild it with TORCH_CUDA_ARCH_LIST={gpu}"
+            if rebuild.FROM_SOURCE in self.rebuild:
+                fix = f"TORCH_CUDA_ARCH_LIST={gpu} {self.rebuild}"
+            if not suited:
+                text = f"no code for this GPU, which is {gpu}. It has {self.architectures}."
+                yield "no kernel image is available for execution on the device", Cause(text, fix)
+            elif (oldest := min(code.ptx_release for code in suited)) > driver:
+                text = (
+                    f"the GPU {gpu} gets only PTX of CUDA {oldest[0]}.{oldest[1]}, and its driver "
+                    f"knows CUDA {self.record['gpus']['driver_cuda']}."
+                )
+                yield (
+                    "the provided PTX was compiled with an unsupported toolchain",
+                    Cause(text, fix),
+                )
+
+    @property
+    def architectures(self) -> str:
+        codes = sorted({code for file in self.code for code in file})
+        return " ".join(dict.fromkeys(map(str, codes)))
+
+
+def _describe(version: str, cuda: str | None, cxx11_abi: bool) -> str:
+    text = f"torch {version}" + (f" for CUDA {cuda}" if cuda else "")
+    return text if cxx11_abi else f"{text} with the old C++ ABI"

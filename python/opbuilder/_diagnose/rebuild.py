@@ -1,0 +1,62 @@
+"""The command that gives a binary's package a build for this environment."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+import urllib.parse
+from pathlib import Path
+
+from .subject import text_of
+from .survey import Record
+
+BY_HAND = "rebuild it in this environment"
+FROM_SOURCE = "--force-reinstall --no-deps --no-cache-dir --no-build-isolation"
+
+
+def _metadata_of(path: Path) -> Path | None:
+    for site in path.parents:
+        for info in site.glob("*.dist-info") if site.name.endswith("-packages") else ():
+            if f"\n{path.relative_to(site)}," in "\n" + text_of(info / "RECORD"):
+                return info
+    return None
+
+
+def _origin(info: Path) -> str | None:
+    """Its source, as pip takes it, if it came from no index. "" for a wheel, which has none."""
+    try:
+        origin = json.loads(text_of(info / "direct_url.json"))
+        url: str = origin["url"]
+        if repository := origin.get("vcs_info"):
+            url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
+    except (ValueError, KeyError, TypeError):
+        return None
+    if part := origin.get("subdirectory"):
+        url += f"#subdirectory={part}"
+    elif url.startswith("file://"):
+        url = urllib.parse.unquote(url.removeprefix("file://"))
+    return "" if url.endswith(".whl") else url
+
+
+def command(path: Path, record: Record) -> str:
+    info = _metadata_of(path)
+    if info is None:
+        return BY_HAND
+    pip, conda = record["_survey"]["pip"], record["_survey"]["conda"]
+    name, _, version = info.stem.partition("-")
+    name, version = name.replace("_", "-"), version.partition("+")[0]
+    origin = _origin(info)
+    if conda and text_of(info / "INSTALLER").strip() == "conda":
+        return f"{conda} {shlex.quote(name)}"
+    if origin:
+        return f"{pip} {FROM_SOURCE} {shlex.quote(origin)}"
+
+    pin = re.search(r"(?m)^Requires-Dist: torch *\(?== *([\d.]+)", text_of(info / "METADATA"))
+    torch = (record["torch"] or {}).get("version", "").partition("+")[0]
+    if pin and torch and pin[1] != torch:
+        # Each of its releases is for one torch, and pip finds the right one.
+        return f"{pip} {shlex.join([name, f'torch=={torch}'])}"
+    if pin or origin == "" or name == "torch":
+        return f"install the {name} wheel that was built for this torch, CUDA and Python"
+    return f"{pip} {FROM_SOURCE} {shlex.join(['--no-binary', name, f'{name}=={version}'])}"
