@@ -128,17 +128,22 @@ class Examination:
                 raise
             return [("a library that it needs cannot be read", Cause(str(error), "reinstall that"))]
         diagnosis = Diagnosis(self.record, process, self.facts["path"], self.rebuild)
-        by_cause: dict[str, Problem] = {}
-        for failure in failures[:MOST_FAILURES]:
+        by_cause: dict[str, list[tuple[Failure, Cause]]] = {}
+        once: dict[str, Failure] = {}
+        for failure in failures:
+            once.setdefault(failure.name, failure)
+        for failure in list(once.values())[:MOST_FAILURES]:
             cause = diagnosis.of(failure)
-            key = cause.text.partition("\n")[0] + (
-                failure.name if "not installed" in cause.text else ""
-            )
-            by_cause.setdefault(key, (_symptom(failure, self.library), cause))
-        problems = list(by_cause.values())
-        if len(failures) > len(problems):
-            symptom, cause = problems[0]
-            problems[0] = f"{symptom}\n  In all, {len(failures)} like it are missing.", cause
+            by_cause.setdefault(cause.text.partition("\n")[0], []).append((failure, cause))
+        problems = []
+        for (first, cause), *others in by_cause.values():
+            symptom = _symptom(first, self.library)
+            if others and first.kind == "symbol":
+                more = " or more" if len(once) > MOST_FAILURES else ""
+                symptom += f"\n  Also missing: {len(others)}{more} others"
+            elif others:
+                symptom += "\n  Also missing: " + ", ".join(failure.name for failure, _ in others)
+            problems.append((symptom, cause))
         return problems
 
     def _gpus(self) -> Iterator[Problem]:
