@@ -48,7 +48,9 @@ def test_it_shares_torchs_pybind11_and_renamed_openmp_despite_a_newer_pybind11(o
 
 
 def test_gcc_12_fits_nvcc_12_1_by_its_version_but_not_in_a_real_compile(oldest):
-    oldest.env.update(CUDA_HOME=environments.get("cuda12.1"), CONDA_PREFIX=environments.get("peer"))
+    oldest.env.update(
+        CUDA_HOME=environments.get("cuda12.1"), CONDA_PREFIX=environments.get("glibc2.17")
+    )
     result = oldest.opbuilder("doctor").ok("* GCC 11.4", "CPU and CUDA")
     assert re.search(r"- GCC 12.*: fails with nvcc: .*pybind11.*template-name", result.output)
 
