@@ -11,7 +11,8 @@ included, and changes none of them.
   add_torch_extension(<target> SOURCES <file>... [MODULE_NAME <pkg._C>] [NO_LOADER] [STUBS]
                       [PY_LIMITED_API <python version>] [<options>])
   add_torch_library(<target> STATIC|SHARED SOURCES <file>... [<options>])
-  opbuilder_target_sources(<target> SOURCES <file>... [CUDA_ARCHITECTURES <arch>...])
+  opbuilder_target_sources(<target> SOURCES <file>... [CUDA_ARCHITECTURES <arch>...]
+                           [ISAS <isa>...])
 
   <options>: [DESTINATION <dir>] [LIBRARIES <target|name|path>...] [INCLUDE_DIRECTORIES <dir>...]
              [DEFINITIONS <def>...] [CXX_OPTIONS <flag>...] [CUDA_OPTIONS <flag>...]
@@ -79,8 +80,12 @@ endfunction()
 
 function(opbuilder_target_sources target)
   set(caller "opbuilder_target_sources(${target})")
-  _opbuilder_parse_arguments("${caller}" 1 "" "" "SOURCES;CUDA_ARCHITECTURES")
+  _opbuilder_parse_arguments("${caller}" 1 "" "" "SOURCES;CUDA_ARCHITECTURES;ISAS")
   _opbuilder_require_our_target("${caller}" "${target}")
+  if(DEFINED arg_ISAS OR "ISAS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    _opbuilder_add_isa_sources("${caller}" ${target} "${arg_SOURCES}" "${arg_ISAS}")
+    return()
+  endif()
   _opbuilder_add_sources(${target} arg_SOURCES)
   if(DEFINED arg_CUDA_ARCHITECTURES)
     _opbuilder_set_source_architectures(${target} "${arg_SOURCES}" "${arg_CUDA_ARCHITECTURES}")

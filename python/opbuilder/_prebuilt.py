@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ._errors import BuildError
 from ._jit import importing, manifest
-from ._shared import cache
+from ._shared import cache, cpu
 
 STAMP_FORMAT = 1
 CODE = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".inl", ".inc")
@@ -63,6 +63,7 @@ class Prebuilt(NamedTuple):
             "binary": binary,
             "build": build.facts["folder"],
             "claims": importing.claims(build),
+            "cpu_features": build.cpu_features,
             "needs": needs,
             "recipe": self.recipe,
             "sources": {
@@ -96,6 +97,8 @@ class Prebuilt(NamedTuple):
         for what, needed in needs.items():
             if have.get(what) != needed:
                 raise ImportError(f"it needs {what} {needed}, and this is {have.get(what)}")
+        if features := stamp.get("cpu_features"):
+            cpu.require_features(self.name, features)
         if recipe != self.recipe:
             raise ImportError("its flags or its list of sources have changed since it was built")
         for source, digest in sources.items():

@@ -42,6 +42,7 @@ function(_opbuilder_check_arguments caller switches values lists)
         endif()
       elseif(
         item MATCHES "^[A-Z][A-Z_]+$"
+        AND NOT keyword STREQUAL "ISAS"
         AND NOT previous MATCHES "^-[DU]$"
         AND NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${item}"
       )

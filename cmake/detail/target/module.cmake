@@ -74,6 +74,7 @@ function(_opbuilder_generate_loader target uses_cuda)
   _opbuilder_module_suffix(suffix ${target})
   _opbuilder_json_string(version_literal "${torch_version}")
   _opbuilder_json_string(cuda_literal "${torch_cuda}")
+  _opbuilder_loader_cpu_check(cpu_check ${target})
   _opbuilder_script(template loader.py.in)
   file(READ "${template}" text)
   string(CONFIGURE "${text}" text @ONLY)
@@ -158,12 +159,14 @@ function(_opbuilder_record_module target uses_cuda)
   )
     _opbuilder_get(${name} TARGET ${target} PROPERTY ${name})
   endforeach()
+  _opbuilder_needed_cpu_features(features ${target})
   _opbuilder_json_object(
     module
     "name=${_OPBUILDER_MODULE}"
     "target=${target}"
     "binary=${_OPBUILDER_DESTINATION}/${PREFIX}${OUTPUT_NAME}${SUFFIX}"
     "cuda:BOOL=${uses_cuda}"
+    "cpu_features:LIST=${features}"
   )
   _opbuilder_get(modules GLOBAL PROPERTY _opbuilder_modules)
   _opbuilder_json_append(modules "${module}")

@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from .._errors import BuildError
+from .._shared import cpu
 from .manifest import Build
 
 _lock = threading.RLock()
@@ -111,6 +112,8 @@ def load(build: Build, name: str, kind: str) -> Any:
     if kind == "program":
         return str(build.folder / name)
     chosen = _choose(build, name)
+    if build.cpu_features:
+        cpu.require_features(chosen["name"], build.cpu_features)
     binary = os.path.normpath(chosen["binary"]).lstrip("/")
     identity = f"{build.facts['folder']}/{binary}"
     path = str(build.folder / binary)

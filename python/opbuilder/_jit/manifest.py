@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .._shared import includes
+from .._shared import cpu, includes
 
 FORMAT = 1
 # Larger files are libraries, known by date and size alone.
@@ -92,12 +92,19 @@ class Build:
     def files(self) -> Iterable[tuple[str, State]]:
         return ((str(self.folder / name), old) for name, old in self.facts["files"].items())
 
+    @property
+    def cpu_features(self) -> list[str]:
+        """Those of the CPU that it was built on, if it holds native code."""
+        modules = self.facts["modules"]
+        return sorted({name for module in modules for name in module.get("cpu_features", ())})
+
     def is_intact(self) -> bool:
         return all(is_unchanged(path, old) for path, old in self.files)
 
     def is_current(self, variant: str) -> bool:
         return (
             self.facts["variant"] == variant
+            and (not self.cpu_features or set(self.cpu_features) == cpu.features())
             and environment_is_unchanged(self.facts["depends"])
             and all(is_unchanged(path, old) for path, old in self.facts["inputs"].items())
             and includes.shadows_are_unchanged(self.facts["shadows"])

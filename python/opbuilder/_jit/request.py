@@ -8,6 +8,8 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
+from .._shared import cpu
+
 PathLike = str | os.PathLike[str]
 
 # The tools read these themselves, so neither CMake's record nor a command line shows a change.
@@ -56,14 +58,6 @@ def gpu_models() -> object:
         return os.uname().nodename if has_gpu else None
 
 
-def cpu_features() -> str:
-    try:
-        with open("/proc/cpuinfo") as file:
-            return next(line for line in file if line.startswith(("flags", "Features")))
-    except (OSError, StopIteration):
-        return os.uname().nodename
-
-
 def source_names(directory: str) -> list[str]:
     """The sources under a project, leaving out build trees, environments and hidden folders."""
     names = []
@@ -96,7 +90,7 @@ class Request:
         import torch
 
         facts = self.facts()
-        native = cpu_features() if "=native" in ascii(facts) else ""
+        native = sorted(cpu.features()) if "=native" in ascii(facts) else ""
         variables = [os.environ.get(name) for name in TOOL_VARIABLES]
         identity = [sys.executable, sys.version, torch.__file__, str(torch.__version__), __file__]
         return f"{self.label[:60]}-{digest(facts, native, variables, identity)}"

@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+project(opbuilder_adam CXX)
+
+set(OPBUILDER_ADAM_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO where possible")
+if(OPBUILDER_ADAM_CUDA STREQUAL "AUTO")
+  find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)
+elseif(OPBUILDER_ADAM_CUDA)
+  find_package(OpBuilder REQUIRED COMPONENTS CUDA)
+else()
+  find_package(OpBuilder REQUIRED)
+endif()
+
+# With no fused multiply-adds, a result does not depend on the path that computed it.
+# The GPU's quick division and square root are off by at most two units in the last place.
+add_torch_library(
+  opbuilder_adam_ops
+  SHARED
+  SOURCES ops.cpp slots.cpp step.cpp cpu/backend.cpp
+  INCLUDE_DIRECTORIES include
+  CXX_OPTIONS -O3 -fno-fast-math -fno-math-errno -ffp-contract=off
+  CUDA_OPTIONS --fmad=false --prec-div=false --prec-sqrt=false
+)
+opbuilder_target_sources(opbuilder_adam_ops SOURCES cpu/kernels.cpp ISAS scalar avx2 avx512 neon)
+if(OpBuilder_CUDA_FOUND AND OPBUILDER_ADAM_CUDA)
+  opbuilder_target_sources(opbuilder_adam_ops SOURCES cuda/backend.cpp cuda/norm.cu cuda/update.cu)
+endif()
+# Torch's headers take most of the build, so the launcher reads them once.
+set_target_properties(opbuilder_adam_ops PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(cuda/norm.cu cuda/update.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_torch_extension(opbuilder_adam SOURCES bindings.cpp LIBRARIES opbuilder_adam_ops CXX_OPTIONS -O2)
+
+foreach(target IN ITEMS opbuilder_adam_ops opbuilder_adam)
+  target_include_directories(${target} PRIVATE . ../common)
+endforeach()

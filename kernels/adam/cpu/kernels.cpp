@@ -1,0 +1,111 @@
+// Compiled once for each instruction set.
+#include "cpu/kernels.h"
+
+#include <algorithm>
+
+#include "simd.h"
+#include "update.h"
+
+namespace opbuilder::OPBUILDER_ISA {
+namespace {
+
+using adam::Format;
+using simd::Floats;
+using simd::kLanes;
+
+struct AllLanes {
+  using Value = Floats;
+  using Single = Floats;
+  using Bits = simd::Words;
+  static OPBUILDER_INLINE Floats sqrt(Floats x) { return simd::sqrt(x); }
+  static OPBUILDER_INLINE Bits count_from(uint32_t first) { return simd::count_from(first); }
+  static OPBUILDER_INLINE Floats load(const void* base, DType type, int64_t i) {
+    return simd::load(base, type, i);
+  }
+  static OPBUILDER_INLINE void store(void* base, DType type, int64_t i, Floats x) {
+    simd::store(base, type, i, x);
+  }
+};
+
+// By value, so that the compiler knows that no store changes them.
+OPBUILDER_INLINE void update_vectors(const adam::Arrays arrays, const Format format,
+                                     const adam::Coefficients<float> c, int64_t begin,
+                                     int64_t end) {
+  for (int64_t i = begin; i < end; i += kLanes) adam::update_at<AllLanes>(arrays, format, c, i);
+}
+
+template <int kIndex = 0>
+void update_vectors(const adam::Job& job, const adam::Coefficients<float>& c, int64_t begin,
+                    int64_t end) {
+  if constexpr (kIndex == adam::kCommonFormats) {
+    update_vectors(job.arrays, job.format, c, begin, end);
+  } else if (job.format == adam::common_format(kIndex)) {
+    update_vectors(job.arrays, adam::common_format(kIndex), c, begin, end);
+  } else {
+    update_vectors<kIndex + 1>(job, c, begin, end);
+  }
+}
+
+template <class Real>
+void update_singly(const adam::Job job, const adam::Coefficients<Real> c, int64_t begin,
+                   int64_t end) {
+  for (int64_t i = begin; i < end; ++i) {
+    adam::update_at<adam::OneLane<Real>>(job.arrays, job.format, c, i);
+  }
+}
+
+// Every instruction set keeps this many running sums, so that all of them add in one order.
+constexpr int kSums = 32;
+// Few enough elements for those sums to stay accurate in float.
+constexpr int64_t kBlock = 4096;
+
+OPBUILDER_INLINE double sum_block(const void* data, DType type, float factor, int64_t begin,
+                                  int64_t end) {
+  Floats sums[kSums / kLanes] = {};
+  for (int64_t i = begin; i < end; i += kSums) {
+    for (int64_t k = 0; k < kSums / kLanes; ++k) {
+      const Floats x = simd::load(data, type, i + k * kLanes) * factor;
+      sums[k] += x * x;
+    }
+  }
+  float lanes[kSums];
+  memcpy(lanes, sums, sizeof lanes);
+  for (int half = kSums / 2; half > 0; half /= 2) {
+    for (int k = 0; k < half; ++k) lanes[k] += lanes[k + half];
+  }
+  return lanes[0];
+}
+
+}  // namespace
+
+void adam_update(const adam::Job& job, const adam::Settings<double>& settings, int64_t begin,
+                 int64_t end) {
+  if (job.format.needs_double()) {
+    update_singly(job, adam::coefficients<double>(settings, job.arrays), begin, end);
+    return;
+  }
+  const auto c = adam::coefficients<float>(settings, job.arrays);
+  const int64_t tail = end - (end - begin) % kLanes;
+  update_vectors(job, c, begin, tail);
+  update_singly(job, c, tail, end);
+}
+
+double adam_sum_of_squares(const adam::Gradient& gradient, float factor, int64_t begin,
+                           int64_t end) {
+  const auto [data, size, type] = gradient;
+  const int64_t tail = type == DType::kFloat64 ? begin : end - (end - begin) % kSums;
+  double sum = 0;
+  for (int64_t i = begin; i < tail; i += kBlock) {
+    const int64_t stop = std::min(i + kBlock, tail);
+    sum += type == DType::kFloat32   ? sum_block(data, DType::kFloat32, factor, i, stop)
+           : type == DType::kFloat16 ? sum_block(data, DType::kFloat16, factor, i, stop)
+                                     : sum_block(data, DType::kBFloat16, factor, i, stop);
+  }
+  for (int64_t i = tail; i < end; ++i) {
+    const double x = load_one<double>(data, type, i) * factor;
+    sum += x * x;
+  }
+  return sum;
+}
+
+}  // namespace opbuilder::OPBUILDER_ISA

@@ -1,0 +1,137 @@
+#include "step.h"
+
+#include <c10/core/GradMode.h>
+
+#include <cmath>
+
+#include "overlap.h"
+#include "slots.h"
+
+namespace opbuilder::adam {
+namespace {
+
+void check_not_negative(const char* name, double value) {
+  TORCH_CHECK_VALUE(value >= 0 && std::isfinite(value), name,
+                    " must be finite and not negative, but is ", value);
+}
+
+Backend backend_for([[maybe_unused]] at::Device device) {
+#ifdef OPBUILDER_WITH_CUDA
+  if (device.is_cuda()) return cuda_backend();
+#endif
+  return cpu_backend();
+}
+
+}  // namespace
+
+void Step::begin_group(Options options) {
+  if (options.lr_tensor.defined() && options.lr_tensor.is_cpu()) {
+    options.lr = std::exchange(options.lr_tensor, {}).item<double>();
+  }
+  check_not_negative("lr", options.lr);
+  check_not_negative("eps", options.eps);
+  check_not_negative("weight_decay", options.weight_decay);
+  for (const double beta : {options.beta1, options.beta2}) {
+    TORCH_CHECK_VALUE(beta >= 0 && beta < 1, "betas must be in [0, 1), but one is ", beta);
+  }
+  TORCH_CHECK_VALUE(options.max_grad_norm.value_or(1) > 0,
+                    "max_grad_norm must be positive, but is ", *options.max_grad_norm);
+  groups_.push_back(std::move(options));
+}
+
+Step::Device& Step::device_of(const at::Tensor& tensor) {
+  const at::Device wanted = tensor.device();
+  for (Device& device : devices_) {
+    if (device.device == wanted) return device;
+  }
+  devices_.push_back({wanted, backend_for(wanted), {}, {}, {}, {}});
+  devices_.back().jobs.reserve(expected_slots_);
+  written_.reserve(expected_slots_);
+  return devices_.back();
+}
+
+void Step::add(const Slot& slot) {
+  const bool in_place = check_slot(slot) || slot.param->numel() == 0;
+  Device& device = device_of(*slot.param);
+  const Options& options = groups_.back();
+  const auto group = static_cast<uint32_t>(groups_.size() - 1);
+  if (in_place) {
+    device.jobs.push_back(make_job(slot, options.stochastic_rounding, group));
+  } else {
+    device.scattered.emplace_back(slot, group);
+  }
+  if (options.max_grad_norm) device.clipped.push_back(make_gradient(*slot.grad, temporaries_));
+  written_.push_back(slot.param->unsafeGetTensorImpl());
+  if (slot.copy) written_.push_back(slot.copy->unsafeGetTensorImpl());
+}
+
+bool Step::is_all_on_cpu() const { return devices_.size() == 1 && devices_[0].device.is_cpu(); }
+
+template <class T>
+const T* Step::scalar_on(at::Device device, const at::Tensor& scalar, const char* name) {
+  if (!scalar.defined()) return nullptr;
+  TORCH_CHECK_VALUE(scalar.numel() == 1, name, " must have one element, not ", scalar.numel());
+  const auto type = c10::CppTypeToScalarType<T>::value;
+  return static_cast<const T*>(temporaries_.emplace_back(scalar.to(device, type)).const_data_ptr());
+}
+
+at::Tensor Step::total_norm(const at::Tensor& grad_scale) {
+  at::Tensor total;
+  for (const Device& device : devices_) {
+    if (device.clipped.empty()) continue;
+    const auto* scale = scalar_on<float>(device.device, grad_scale, "grad_scale");
+    const at::Tensor norm = device.backend.norm(device.device, device.clipped, scale);
+    total = total.defined() ? total.hypot(norm.to(total.device())) : norm;
+  }
+  return total;
+}
+
+void Step::resolve_settings(Device& device, const at::Tensor& grad_scale,
+                            const at::Tensor& found_inf, const at::Tensor& grad_norm) {
+  const auto* scale = scalar_on<float>(device.device, grad_scale, "grad_scale");
+  const auto* overflow = scalar_on<float>(device.device, found_inf, "found_inf");
+  const auto* norm = scalar_on<double>(device.device, grad_norm, "grad_norm");
+  for (const Options& o : groups_) {
+    const auto* lr = scalar_on<double>(device.device, o.lr_tensor, "lr");
+    device.settings.push_back({o.lr,
+                               o.beta1,
+                               1 - o.beta1,
+                               std::log(o.beta1),
+                               o.beta2,
+                               1 - o.beta2,
+                               std::log(o.beta2),
+                               o.eps,
+                               o.decoupled_weight_decay ? 0 : o.weight_decay,
+                               o.decoupled_weight_decay ? o.weight_decay : 0,
+                               o.max_grad_norm.value_or(0),
+                               o.maximize,
+                               o.bias_correction,
+                               {lr, scale, overflow, o.max_grad_norm ? norm : nullptr}});
+  }
+}
+
+at::Tensor Step::run(const at::Tensor& grad_scale, const at::Tensor& found_inf,
+                     at::Tensor grad_norm) {
+  const c10::NoGradGuard no_grad;
+  if (!grad_norm.defined()) grad_norm = total_norm(grad_scale);
+  for (Device& device : devices_) resolve_settings(device, grad_scale, found_inf, grad_norm);
+
+  for (Device& device : devices_) {
+    const auto update = [&](c10::ArrayRef<Job> jobs) {
+      if (!jobs.empty()) device.backend.update(device.device, jobs, device.settings);
+    };
+    const std::vector<Job> overlapping = take_overlapping(device.jobs);
+    update(device.jobs);
+    for (const Job& job : overlapping) update(job);
+    for (const auto& [slot, group] : device.scattered) {
+      const DenseSlot dense(slot);
+      update(make_job(dense.slot(), groups_[group].stochastic_rounding, group));
+      dense.write_back();
+    }
+  }
+  // So that autograd refuses a graph that saved the old values.
+  for (c10::TensorImpl* tensor : written_) tensor->bump_version();
+  return grad_norm;
+}
+
+}  // namespace opbuilder::adam

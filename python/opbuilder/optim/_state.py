@@ -1,0 +1,92 @@
+"""What a group and a parameter's state must hold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+Group = dict[str, Any]
+State = dict[str, Any]
+
+HALVES = (torch.float16, torch.bfloat16)
+FLOATS = (*HALVES, torch.float32, torch.float64)
+MOMENTS = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
+
+
+def _number(name: str, value: Any) -> float:
+    if isinstance(value, torch.Tensor) and value.numel() == 1:
+        return float(value.detach())
+    if isinstance(value, torch.Tensor) or not hasattr(value, "__float__"):
+        raise ValueError(f"{name} must be one number, but is {value!r}")
+    return float(value)
+
+
+def check_group(group: Mapping[str, Any]) -> None:
+    for name in ("lr", "eps", "weight_decay"):
+        if not 0 <= _number(name, group[name]) < math.inf:
+            raise ValueError(f"{name} must be finite and not negative, but is {group[name]}")
+    betas = group["betas"]
+    if not hasattr(betas, "__len__") or len(betas) != 2:
+        raise ValueError(f"betas must be two numbers, but is {betas!r}")
+    if not all(0 <= _number("each of betas", beta) < 1 for beta in betas):
+        raise ValueError(f"betas must be in [0, 1), but are {betas}")
+    limit = group["max_grad_norm"]
+    if limit is not None and not _number("max_grad_norm", limit) > 0:
+        raise ValueError(f"max_grad_norm must be positive, but is {limit}")
+    if group["state_dtype"] not in (None, *FLOATS):
+        raise ValueError(f"state_dtype must be one of {FLOATS}, but is {group['state_dtype']!r}")
+    if group["differentiable"]:
+        raise ValueError("differentiable=True is not supported: use torch's optimizer for that")
+
+
+def moment_dtype(group: Group, param: torch.Tensor) -> torch.dtype:
+    if param.is_complex():
+        return torch.promote_types(param.dtype, torch.complex64)
+    if group["state_dtype"] is not None:
+        return group["state_dtype"]
+    widen = param.dtype in HALVES and group.get("fp32_optimizer_states", True)
+    return torch.float32 if widen else param.dtype
+
+
+def needed_keys(group: Group, param: torch.Tensor) -> set[str]:
+    keys = {"step", "exp_avg", "exp_avg_sq"}
+    if group["amsgrad"]:
+        keys.add("max_exp_avg_sq")
+    if group["master_weights"] and param.dtype in HALVES:
+        keys.add("master_param")
+    return keys
+
+
+def step_tensor(step: Any, param: torch.Tensor) -> torch.Tensor:
+    """On the parameter's device, so that a step can be skipped or replayed without the host."""
+    return torch.full((), _number("step", step), dtype=torch.float32, device=param.device)
+
+
+def completed(state: State, group: Group, param: torch.Tensor) -> State:
+    """The state with all that the group's options need, or itself if it has that."""
+    step = state.get("step", 0)
+    step_fits = (
+        isinstance(step, torch.Tensor)
+        and step.dtype == torch.float32
+        and step.device == param.device
+    )
+    missing = needed_keys(group, param) - state.keys()
+    if step_fits and not missing:
+        return state
+    if param.is_cuda and torch.cuda.is_current_stream_capturing():
+        raise RuntimeError(
+            "Adam's state would be made inside a CUDA graph, and so reset on every replay. "
+            "Take one step before the capture."
+        )
+    state = {**state, "step": step if step_fits else step_tensor(step, param)}
+    for key in ("exp_avg", "exp_avg_sq"):
+        if key in missing:
+            state[key] = torch.zeros_like(param, dtype=moment_dtype(group, param))
+    if "max_exp_avg_sq" in missing:
+        state["max_exp_avg_sq"] = state["exp_avg_sq"].clone()
+    if "master_param" in missing:
+        state["master_param"] = param.detach().float()
+    return state
