@@ -72,15 +72,16 @@ def read(
     checkpoint: Mapping[str, Any], current_groups: list[Group]
 ) -> tuple[list[Group], dict[torch.Tensor, State]]:
     """The groups, still with the checkpoint's parameter keys, and the state. Changes nothing."""
-    if not {"state", "param_groups"} <= checkpoint.keys():
-        raise ValueError("this is no optimizer's checkpoint: it lacks state or param_groups")
-    saved_groups, saved_states = checkpoint["param_groups"], checkpoint["state"]
+    try:
+        saved_groups, saved_states = checkpoint["param_groups"], checkpoint["state"]
+        known = {key for saved in saved_groups for key in saved["params"]}
+    except KeyError as error:
+        raise ValueError(f"this is no optimizer's checkpoint: it lacks {error}") from None
     if len(saved_groups) != len(current_groups):
         raise ValueError(
             f"the optimizer has {len(current_groups)} parameter groups, "
             f"but the checkpoint has {len(saved_groups)}"
         )
-    known = {key for saved in saved_groups for key in saved["params"]}
     if stray := [key for key in saved_states if key not in known]:
         raise ValueError(f"the checkpoint has state for {stray[0]!r}, which is in none of its groups")
 

@@ -1,0 +1,116 @@
+"""Checkpoints: our own, stored ones, torch's both ways, and DeepSpeed's."""
+
+import io
+from pathlib import Path
+
+import pytest
+from support import adam
+from support.adam import DEVICE, torch
+
+from opbuilder import optim
+
+STORED = Path(__file__).with_name("checkpoints")
+SHAPES = (33, 7), 70, ()
+
+
+def saved(optimizer):
+    file = io.BytesIO()
+    torch.save(optimizer.state_dict(), file)
+    file.seek(0)
+    return torch.load(file, map_location="cpu", weights_only=True)
+
+
+def twins(params):
+    return [torch.nn.Parameter(param.detach().to(DEVICE, copy=True)) for param in params]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (optim.Adam, {"weight_decay": 0.1, "amsgrad": True}),
+        (optim.AdamW, {"master_weights": True, "max_grad_norm": 1.0}),
+        (optim.FusedAdam, {"stochastic_rounding": True, "state_dtype": torch.bfloat16}),
+        (optim.CPUAdam, {"fp32_optimizer_states": False, "adamw_mode": False, "weight_decay": 0.1}),
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(kind, options):
+    params = [p for dtype in adam.FLOATS for p in adam.weights(*SHAPES, 20_000, dtype=dtype)]
+    unbroken = kind(params, lr=0.01, **options)
+    adam.train(unbroken, range(5))
+    # The options come from the checkpoint too.
+    resumed = kind(twins(params))
+    resumed.load_state_dict(saved(unbroken))
+    for optimizer in (unbroken, resumed):
+        adam.train(optimizer, range(5, 10))
+    adam.assert_same(adam.snapshot(resumed), adam.snapshot(unbroken))
+
+
+@pytest.mark.parametrize("name", ["Adam", "AdamW"])
+@pytest.mark.parametrize("order", [(optim, torch.optim), (torch.optim, optim)], ids=["to", "from"])
+def test_to_and_from_torch(name, order):
+    writer, reader = (getattr(module, name) for module in order)
+    first = writer(adam.weights(*SHAPES), lr=0.01, weight_decay=0.1, amsgrad=True)
+    second = reader(twins(adam.train(first, range(5))))
+    second.load_state_dict(saved(first))
+    adam.assert_close(adam.train(second, range(5, 10)), adam.train(first, range(5, 10)))
+
+
+def test_torchs_16_bit_state_is_widened_laid_out_again_and_given_a_master():
+    theirs = torch.optim.Adam(adam.weights((4, 3, 2, 2), dtype=torch.bfloat16))
+    (param,) = twins(adam.train(theirs, range(3)))
+    param.data = param.data.to(memory_format=torch.channels_last)
+    ours = optim.Adam([param], master_weights=True)
+    ours.load_state_dict(theirs.state_dict())
+    state, (old,) = ours.state[param], theirs.state.values()
+    adam.assert_same(state["exp_avg"], old["exp_avg"].float())
+    assert state["exp_avg"].stride() == param.stride()
+    adam.train(ours, [3])
+    assert torch.equal(ours.state[param]["master_param"].bfloat16(), param)
+    assert (ours.state[param]["step"], old["step"]) == (4, 3)
+
+
+def test_load_hooks_see_the_whole_checkpoint_and_the_loaded_state():
+    first, second = (optim.Adam(adam.weights(3, 3)) for _ in range(2))
+    adam.train(first, [0])
+    seen = []
+    second.register_load_state_dict_pre_hook(lambda _, c: {**c, "state": {0: c["state"][1]}})
+    second.register_load_state_dict_post_hook(lambda o: seen.append(len(o.state)))
+    for _ in range(2):
+        second.load_state_dict(first.state_dict())
+    assert seen == [1, 1]
+    adam.assert_same(*(adam.snapshot(o)[i]["exp_avg"] for o, i in [(first, 1), (second, 0)]))
+
+
+@pytest.mark.parametrize("name", ["format_1", "deepspeed_cpu_adam"])
+def test_a_stored_checkpoint_goes_on_as_its_writer_did(name):
+    """Each file has a checkpoint, its weights, and the gradients and weights of the next step.
+
+    They are never written again: a new format adds a file.
+    """
+    stored = torch.load(STORED / f"{name}.pt", weights_only=True)
+    params = twins(stored["weights"])
+    optimizer = optim.CPUAdam(params)
+    optimizer.load_state_dict(stored["checkpoint"])
+    for param, grad in zip(params, stored["next_gradients"], strict=True):
+        param.grad = grad.to(DEVICE)
+    optimizer.step()
+    adam.assert_close([param.detach().cpu() for param in params], stored["next_weights"])
+
+
+@pytest.mark.parametrize(
+    ("group_step", "steps"),
+    [(0, [{"step": 0}, {"step": 0}, {"step": 5}]), (5, [{}, {}, {}])],
+    ids=["DeepSpeed's FusedAdam", "apex"],
+)
+def test_one_count_for_a_whole_group(group_step, steps):
+    unbroken = optim.FusedAdam(adam.weights(*SHAPES), lr=0.01)
+    params = adam.train(unbroken, range(5))
+    group = {"lr": 0.01, "bias_correction": True, "betas": (0.9, 0.999), "eps": 1e-8}
+    group |= {"weight_decay": 0.0, "step": group_step, "params": [0, 1, 2]}
+    state = {
+        i: {key: unbroken.state[param][key] for key in ("exp_avg", "exp_avg_sq")} | steps[i]
+        for i, param in enumerate(params)
+    }
+    resumed = optim.FusedAdam(twins(params))
+    resumed.load_state_dict({"state": state, "param_groups": [group]})
+    adam.assert_same(adam.train(resumed, [5]), adam.train(unbroken, [5]))
