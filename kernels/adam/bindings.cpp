@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "step.h"
+#include "slots.h"
 
 namespace opbuilder::adam {
 namespace {
@@ -85,6 +85,8 @@ class Gatherer {
   bool add_group(py::handle group, const py::list& params, bool leave_out) {
     step_.begin_group(read_options(group));
     const bool amsgrad = flag(group, "amsgrad"), masters = flag(group, "master_weights");
+    std::vector<Slot> slots;
+    slots.reserve(params.size());
     for (const py::handle object : params) {
       Slot slot{};
       slot.index = count_++;
@@ -96,8 +98,16 @@ class Gatherer {
         copies_.skip(object.ptr());
         continue;
       }
-      if (!has_kernel(*slot.param) || !fill(slot, object.ptr(), amsgrad, masters)) return false;
-      step_.add(slot);
+      if (!fill(slot, object.ptr(), amsgrad, masters)) return false;
+      slots.push_back(slot);
+    }
+    for (size_t i = 0; i < slots.size(); ++i) {
+      prefetch_ahead(slots, i);
+      const at::Tensor &param = *slots[i].param, &count = *slots[i].step;
+      if (!has_kernel(param) || count.dtype() != at::kFloat || count.device() != param.device()) {
+        return false;
+      }
+      step_.add(slots[i]);
     }
     return true;
   }
@@ -133,8 +143,7 @@ class Gatherer {
     return take(slot.step, look_up(state, kStep)) && take(slot.exp_avg, look_up(state, kExpAvg)) &&
            take(slot.exp_avg_sq, look_up(state, kExpAvgSq)) &&
            (!amsgrad || take(slot.max_exp_avg_sq, look_up(state, kMaximum))) &&
-           (!needs_master || take(slot.master, look_up(state, kMaster))) &&
-           slot.step->scalar_type() == at::kFloat && slot.step->device() == slot.param->device();
+           (!needs_master || take(slot.master, look_up(state, kMaster)));
   }
 
   InOrder states_, copies_;

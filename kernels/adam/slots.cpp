@@ -53,7 +53,23 @@ bool is_laid_out_like(const at::Tensor& tensor, const at::Tensor& model) {
   return true;
 }
 
-void check_operand(const Slot& slot, const at::Tensor& tensor, const char* name) {
+// What nearly every operand is: the same kind of tensor as a parameter that has passed its checks.
+C10_ALWAYS_INLINE bool is_twin(const at::Tensor& tensor, const at::Tensor& param) {
+  const c10::TensorImpl &a = *tensor.unsafeGetTensorImpl(), &b = *param.unsafeGetTensorImpl();
+  if (a.key_set() != b.key_set() || a.device() != b.device() || a.dim() != b.dim()) return false;
+  const int64_t *sizes = a.sizes().data(), *strides = a.strides().data();
+  for (int64_t d = 0; d < a.dim(); ++d) {
+    if (sizes[d] != b.sizes()[d] || strides[d] != b.strides()[d]) return false;
+  }
+  return a.unsafe_storage().nbytes() > 0 &&
+         (a.dtype() == b.dtype() || (a.dtype() == caffe2::TypeMeta::Make<float>() && !param.is_complex()));
+}
+
+enum Access { kRead, kWritten };
+
+// Returns whether the tensor is dense, and laid out like the parameter.
+C10_NOINLINE bool check_in_full(const Slot& slot, const at::Tensor& tensor, const char* name,
+                                Access access) {
   const at::Tensor& param = *slot.param;
   const uint32_t i = slot.index;
   TORCH_CHECK(tensor.layout() == at::kStrided, "Adam does not support sparse ", name,
@@ -62,24 +78,20 @@ void check_operand(const Slot& slot, const at::Tensor& tensor, const char* name)
               ", but its ", name, " is on ", tensor.device());
   TORCH_CHECK(has_kernel(tensor), "Adam has no kernel for the ", name, " of parameter ", i,
               ", which is a tensor subclass or on ", tensor.device());
-  TORCH_CHECK(tensor.sizes() == param.sizes(), "parameter ", i, " has the shape ", param.sizes(),
-              ", but its ", name, " has ", tensor.sizes());
+  TORCH_CHECK(&tensor == &param || tensor.sizes() == param.sizes(), "parameter ", i,
+              " has the shape ", param.sizes(), ", but its ", name, " has ", tensor.sizes());
   TORCH_CHECK(dtype_of(tensor) != DType::kNone && tensor.is_complex() == param.is_complex(),
               "the ", name, " of parameter ", i, " cannot be of type ", tensor.scalar_type());
-  TORCH_CHECK(tensor.numel() == 0 || tensor._is_zerotensor() || tensor.storage().nbytes() > 0,
+  TORCH_CHECK(tensor.numel() == 0 || tensor._is_zerotensor() ||
+                  tensor.unsafeGetTensorImpl()->unsafe_storage().nbytes() > 0,
               "the ", name, " of parameter ", i, " has no memory, since its storage was freed");
+  if (&tensor == &param ? is_dense(param) : is_laid_out_like(tensor, param)) return true;
+  TORCH_CHECK(access == kRead || at::has_internal_overlap(tensor) != at::MemOverlap::Yes, "the ",
+              name, " of parameter ", i, " cannot be written, since its elements share memory");
+  return false;
 }
 
-void check_written(const Slot& slot, const at::Tensor& tensor, const char* name) {
-  check_operand(slot, tensor, name);
-  TORCH_CHECK(tensor.is_non_overlapping_and_dense() ||
-                  at::has_internal_overlap(tensor) != at::MemOverlap::Yes,
-              "the ", name, " of parameter ", slot.index,
-              " cannot be written, since its elements share memory");
-}
-
-void check_versioned(const Slot& slot, const at::Tensor& tensor, const char* name) {
-  check_written(slot, tensor, name);
+void check_not_frozen(const Slot& slot, const at::Tensor& tensor, const char* name) {
   TORCH_CHECK(!tensor.is_inference() || c10::InferenceMode::is_enabled(), "the ", name,
               " of parameter ", slot.index, " was made in inference mode, and cannot be updated");
 }
@@ -94,29 +106,36 @@ bool has_kernel(const at::Tensor& tensor) {
   const bool known_device = tensor.is_cpu() || (kWithCuda && tensor.is_cuda());
   constexpr c10::DispatchKeySet kWrapped({c10::DispatchKey::Python, c10::DispatchKey::Functionalize,
                                           c10::DispatchKey::NestedTensor});
-  return known_device && !tensor.key_set().has_any(kWrapped) && tensor.has_storage();
+  return known_device && !tensor.key_set().has_any(kWrapped) &&
+         tensor.unsafeGetTensorImpl()->unsafe_storage();
 }
 
 bool check_slot(const Slot& slot) {
   const at::Tensor& param = *slot.param;
   const uint32_t i = slot.index;
-  check_versioned(slot, param, "value");
-  check_operand(slot, *slot.grad, "gradient");
-  check_written(slot, *slot.exp_avg, "exp_avg");
-  check_written(slot, *slot.exp_avg_sq, "exp_avg_sq");
-  if (slot.max_exp_avg_sq) check_written(slot, *slot.max_exp_avg_sq, "max_exp_avg_sq");
+  bool in_place = check_in_full(slot, param, "value", kWritten);
+  const auto check = [&](const at::Tensor* tensor, const char* name, Access access) {
+    if (!tensor || (in_place && is_twin(*tensor, param))) return;
+    in_place &= check_in_full(slot, *tensor, name, access);
+  };
+  check(slot.grad, "gradient", kRead);
+  check(slot.exp_avg, "exp_avg", kWritten);
+  check(slot.exp_avg_sq, "exp_avg_sq", kWritten);
+  check(slot.max_exp_avg_sq, "max_exp_avg_sq", kWritten);
+  check(slot.master, "master weight", kWritten);
+  check(slot.copy, "copy", kWritten);
+  check_not_frozen(slot, param, "value");
   for (const at::Tensor* moment : {slot.exp_avg_sq, slot.max_exp_avg_sq}) {
     TORCH_CHECK(!moment || moment->dtype() == slot.exp_avg->dtype(), "the moments of parameter ", i,
                 " differ in type");
   }
   if (slot.master) {
-    check_written(slot, *slot.master, "master weight");
     TORCH_CHECK(is_16_bit(dtype_of(param)) && dtype_of(*slot.master) == DType::kFloat32,
                 "a master weight is the float32 form of a 16-bit one, but parameter ", i, " is ",
                 param.scalar_type(), " with a master of ", slot.master->scalar_type());
   }
   if (slot.copy) {
-    check_versioned(slot, *slot.copy, "copy");
+    check_not_frozen(slot, *slot.copy, "copy");
     TORCH_CHECK(is_16_bit(dtype_of(*slot.copy)), "the copy of parameter ", i,
                 " must be float16 or bfloat16, not ", slot.copy->scalar_type());
   }
@@ -124,13 +143,25 @@ bool check_slot(const Slot& slot) {
   TORCH_CHECK(step.scalar_type() == at::kFloat && step.numel() == 1 &&
                   step.device() == param.device() && has_kernel(step),
               "the step of parameter ", i, " must be one float32 on ", param.device());
+  return in_place;
+}
 
-  if (!is_dense(param)) return false;
-  for (const at::Tensor* tensor :
-       {slot.grad, slot.exp_avg, slot.exp_avg_sq, slot.max_exp_avg_sq, slot.master, slot.copy}) {
-    if (tensor && !is_laid_out_like(*tensor, param)) return false;
-  }
-  return true;
+void prefetch_ahead(c10::ArrayRef<Slot> slots, size_t current) {
+  const auto for_each_tensor = [&](size_t distance, auto fetch) {
+    if (current + distance >= slots.size()) return;
+    const Slot& s = slots[current + distance];
+    for (const at::Tensor* tensor : {s.param, s.grad, s.step, s.exp_avg, s.exp_avg_sq}) fetch(tensor);
+  };
+  for_each_tensor(6, [](const at::Tensor* tensor) { __builtin_prefetch(tensor); });
+  for_each_tensor(4, [](const at::Tensor* tensor) {
+    const auto* bytes = reinterpret_cast<const char*>(tensor->unsafeGetTensorImpl());
+    for (size_t at = 0; at < sizeof(c10::TensorImpl) + 48; at += 64) __builtin_prefetch(bytes + at);
+  });
+  for_each_tensor(2, [](const at::Tensor* tensor) {
+    const auto* bytes = reinterpret_cast<const char*>(tensor->unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl());
+    __builtin_prefetch(bytes + 16);
+    __builtin_prefetch(bytes + 80);
+  });
 }
 
 Job make_job(const Slot& slot, bool stochastic_rounding, uint32_t group) {

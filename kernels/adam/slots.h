@@ -8,6 +8,9 @@ namespace opbuilder::adam {
 // Throws unless the tensors belong together. Returns whether a kernel can use them where they lie.
 bool check_slot(const Slot& slot);
 
+// Fetches what check_slot() will read a few slots later. With thousands, it mostly waits for that.
+void prefetch_ahead(c10::ArrayRef<Slot> slots, size_t current);
+
 // For a slot that a kernel can use where it lies.
 Job make_job(const Slot& slot, bool stochastic_rounding, uint32_t group);
 
