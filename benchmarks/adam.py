@@ -51,19 +51,20 @@ extern "C" void stream({ARRAYS.replace("float*", "float4*")}, long n) {{
 }}"""
 
 
-def median_ms(steps: dict[str, Step], device: str, rounds: int) -> dict[str, float]:
+def median_ms(steps: dict[str, Step], args: argparse.Namespace) -> dict[str, float]:
     """From an idle device until it is idle again. The steps take turns, to share any noise."""
-    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    wait = torch.cuda.synchronize if args.device == "cuda" else lambda: None
     times: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(rounds):
+    for _ in range(args.rounds):
         for name, step in steps.items():
             step()
             for _ in range(3):
                 wait()
                 start = time.perf_counter()
-                step()
+                for _ in range(args.queue):
+                    step()
                 wait()
-                times[name].append(1e3 * (time.perf_counter() - start))
+                times[name].append(1e3 * (time.perf_counter() - start) / args.queue)
     return {name: statistics.median(values) for name, values in times.items()}
 
 
@@ -102,14 +103,14 @@ def peers(params: list[torch.Tensor], clip: bool) -> dict[str, Step]:
     return {name: clipped(o.step) if clip else o.step for name, o in optimizers.items()}
 
 
-def measure(work: str, device: str, rounds: int, loop: tuple[Step, int]) -> dict[str, Any]:
+def measure(work: str, args: argparse.Namespace, loop: tuple[Step, int]) -> dict[str, Any]:
     shapes, dtype, clip = WORK[work]
-    params = [torch.randn(shape, dtype=dtype, device=device) for shape in shapes]
+    params = [torch.randn(shape, dtype=dtype, device=args.device) for shape in shapes]
     for param in params:
         param.grad = torch.randn_like(param)
     ours = opbuilder.optim.AdamW(params, state_dtype=dtype, max_grad_norm=1.0 if clip else None)
     steps = {"OpBuilder": ours.step, **peers(params, clip), "loop": loop[0]}
-    times = median_ms(steps, device, rounds)
+    times = median_ms(steps, args)
     moved = sum(param.numel() * param.element_size() for param in params) * (8 if clip else 7)
     rate = loop[1] / times.pop("loop") / 1e6
     return {"ms": times, "streaming_gb_s": rate, "floor_ms": moved / rate / 1e6}
@@ -119,6 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--queue", type=int, default=1, help="steps between waits for the GPU")
     parser.add_argument("--work", choices=WORK, action="append", help="default: all")
     parser.add_argument("--json", type=Path, help="also write the results here, for adam_chart.py")
     args = parser.parse_args()
@@ -127,7 +129,7 @@ def main() -> None:
     if args.device == "cuda":
         machine = torch.cuda.get_device_name()
     loop = streaming_loop(args.device)
-    results = {work: measure(work, args.device, args.rounds, loop) for work in args.work or WORK}
+    results = {work: measure(work, args, loop) for work in args.work or WORK}
 
     print(f"{machine}, torch {torch.__version__}")
     for work, result in results.items():

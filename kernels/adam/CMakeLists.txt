@@ -17,7 +17,7 @@ add_torch_library(
   SHARED
   SOURCES ops.cpp slots.cpp step.cpp cpu/backend.cpp
   INCLUDE_DIRECTORIES include
-  CXX_OPTIONS -O3 -fno-semantic-interposition -fno-fast-math -fno-math-errno -ffp-contract=off
+  CXX_OPTIONS -O3 -fno-fast-math -fno-math-errno -ffp-contract=off
   CUDA_OPTIONS --fmad=false --prec-div=false --prec-sqrt=false
 )
 opbuilder_target_sources(opbuilder_adam_ops SOURCES cpu/kernels.cpp ISAS scalar avx2 avx512 neon)
@@ -32,5 +32,6 @@ add_torch_extension(opbuilder_adam SOURCES bindings.cpp LIBRARIES opbuilder_adam
 
 foreach(target IN ITEMS opbuilder_adam_ops opbuilder_adam)
   target_include_directories(${target} PRIVATE . ../common)
+  set_target_properties(${target} PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
   target_compile_definitions(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:NDEBUG>)
 endforeach()

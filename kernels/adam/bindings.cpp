@@ -2,18 +2,25 @@
 // building lists for the operator in Python would take longer than a GPU takes to update them.
 #include <torch/csrc/autograd/python_variable.h>
 
+#include <array>
 #include <vector>
 
-#include "slots.h"
+#include "step.h"
+#include <chrono>
 
 namespace opbuilder::adam {
 namespace {
 
 // opbuilder/optim/_kernels.py refuses a module with another number.
+double GATHER;
 constexpr int kInterface = 1;
 
+const at::Tensor* tensor_in(PyObject* object) {
+  return object && THPVariable_Check(object) ? &THPVariable_Unpack(object) : nullptr;
+}
+
 at::Tensor tensor_or_undefined(py::handle object) {
-  return THPVariable_Check(object.ptr()) ? THPVariable_Unpack(object.ptr()) : at::Tensor();
+  return object.is_none() || !tensor_in(object.ptr()) ? at::Tensor() : *tensor_in(object.ptr());
 }
 
 double number(py::handle object) {
@@ -29,7 +36,7 @@ Options read_options(py::handle group) {
   const py::object lr = group["lr"], limit = group["max_grad_norm"];
   const py::tuple betas = py::object(group["betas"]);
   TORCH_CHECK_VALUE(betas.size() == 2, "betas must be two numbers");
-  options.lr_tensor = tensor_or_undefined(lr);
+  if (!PyFloat_Check(lr.ptr())) options.lr_tensor = tensor_or_undefined(lr);
   if (!options.lr_tensor.defined()) options.lr = number(lr);
   options.beta1 = number(betas[0]);
   options.beta2 = number(betas[1]);
@@ -43,114 +50,106 @@ Options read_options(py::handle group) {
   return options;
 }
 
-PyObject* look_up(PyObject* dict, PyObject* key) {
-  PyObject* value = PyDict_GetItemWithError(dict, key);
-  if (!value && PyErr_Occurred()) throw py::error_already_set();
-  return value;
-}
-
-// Looks up parameters in a dict that usually has them in order, since hashing one runs Python code.
+// Looks up keys in a dict that usually has them in that order. Hashing a tensor runs Python code.
 class InOrder {
  public:
-  explicit InOrder(const py::dict& dict) : dict_(dict.ptr()) { advance(); }
+  explicit InOrder(PyObject* dict) : dict_(dict), left_(PyDict_GET_SIZE(dict)) { advance(); }
 
-  PyObject* find(PyObject* param) {
-    if (param != key_) return PyDict_Size(dict_) == 0 ? nullptr : look_up(dict_, param);
+  PyObject* find(PyObject* key) {
     PyObject* value = value_;
-    advance();
+    if (key == key_) {
+      advance();
+      return value;
+    }
+    if (PyDict_GET_SIZE(dict_) == 0) return nullptr;
+    value = PyDict_GetItemWithError(dict_, key);
+    if (!value && PyErr_Occurred()) throw py::error_already_set();
     return value;
   }
 
-  void skip(PyObject* param) {
-    if (param == key_) advance();
+  void skip(PyObject* key) {
+    if (key == key_) advance();
   }
 
  private:
   void advance() {
-    if (!PyDict_Next(dict_, &position_, &key_, &value_)) key_ = nullptr;
+    if (left_-- <= 0 || !PyDict_Next(dict_, &position_, &key_, &value_)) key_ = nullptr;
   }
 
   PyObject *dict_, *key_ = nullptr, *value_ = nullptr;
-  Py_ssize_t position_ = 0;
+  Py_ssize_t left_, position_ = 0;
 };
+
+// Takes what a slot needs from a parameter's state. False if some of it is missing.
+bool read_state(Slot& slot, PyObject* state, bool amsgrad, bool master) {
+  static const std::array<PyObject*, 5> kKeys = {
+      PyUnicode_InternFromString("step"), PyUnicode_InternFromString("exp_avg"),
+      PyUnicode_InternFromString("exp_avg_sq"), PyUnicode_InternFromString("max_exp_avg_sq"),
+      PyUnicode_InternFromString("master_param")};
+  if (!state || !PyDict_Check(state)) return false;
+  InOrder values(state);
+  return (slot.step = tensor_in(values.find(kKeys[0]))) &&
+         (slot.exp_avg = tensor_in(values.find(kKeys[1]))) &&
+         (slot.exp_avg_sq = tensor_in(values.find(kKeys[2]))) &&
+         (!amsgrad || (slot.max_exp_avg_sq = tensor_in(values.find(kKeys[3])))) &&
+         (!master || (slot.master = tensor_in(values.find(kKeys[4]))));
+}
 
 class Gatherer {
  public:
   Gatherer(const py::dict& state, const py::dict& copies, size_t count)
-      : states_(state), copies_(copies), step_(count) {
-    grads_.reserve(count);
-  }
+      : states_(state.ptr()), copies_(copies.ptr()), step_(count) {}
 
   // False if a parameter needs Python's attention first. Those without a kernel may be left out.
-  bool add_group(py::handle group, const py::list& params, bool leave_out) {
+  bool add_group(py::handle group, const py::tuple& params, bool leave_out) {
     step_.begin_group(read_options(group));
     const bool amsgrad = flag(group, "amsgrad"), masters = flag(group, "master_weights");
-    std::vector<Slot> slots;
-    slots.reserve(params.size());
     for (const py::handle object : params) {
       Slot slot{};
       slot.index = count_++;
-      TORCH_CHECK_TYPE(THPVariable_Check(object.ptr()), "parameter ", slot.index, " is no tensor");
-      slot.param = &THPVariable_Unpack(object.ptr());
-      slot.grad = &slot.param->unsafeGetTensorImpl()->grad();
-      if (!slot.grad->defined() || (leave_out && !has_kernel(*slot.param))) {
+      slot.param = tensor_in(object.ptr());
+      TORCH_CHECK_TYPE(slot.param, "parameter ", slot.index, " is no tensor");
+      const at::Tensor& param = *slot.param;
+      slot.grad = &param.unsafeGetTensorImpl()->grad();
+      if (!slot.grad->defined() || (leave_out && !has_kernel(param))) {
         states_.skip(object.ptr());
         copies_.skip(object.ptr());
         continue;
       }
-      if (!fill(slot, object.ptr(), amsgrad, masters)) return false;
-      slots.push_back(slot);
-    }
-    for (size_t i = 0; i < slots.size(); ++i) {
-      prefetch_ahead(slots, i);
-      const at::Tensor &param = *slots[i].param, &count = *slots[i].step;
-      if (!has_kernel(param) || count.dtype() != at::kFloat || count.device() != param.device()) {
-        return false;
+      slot.copy = tensor_in(copies_.find(object.ptr()));
+      const bool master = masters && c10::isReducedFloatingType(param.scalar_type());
+      if (!read_state(slot, states_.find(object.ptr()), amsgrad, master)) return false;
+      if (!step_.add_if_ordinary(slot)) {
+        const at::Tensor& count = *slot.step;
+        if (!has_kernel(param) || count.dtype() != at::kFloat || count.device() != param.device()) {
+          return false;
+        }
+        step_.add(slot);
       }
-      step_.add(slots[i]);
+      if (param.is_cpu()) hold(slot);
     }
     return true;
   }
 
   at::Tensor run(const at::Tensor& scale, const at::Tensor& found_inf, const at::Tensor& norm) {
     std::optional<py::gil_scoped_release> release;
-    if (step_.is_all_on_cpu()) release.emplace();
+    if (step_.is_all_in_place_on_cpu()) release.emplace();
     return step_.run(scale, found_inf, norm);
   }
 
  private:
-  bool fill(Slot& slot, PyObject* param, bool amsgrad, bool masters) {
-    static PyObject* const kStep = PyUnicode_InternFromString("step");
-    static PyObject* const kExpAvg = PyUnicode_InternFromString("exp_avg");
-    static PyObject* const kExpAvgSq = PyUnicode_InternFromString("exp_avg_sq");
-    static PyObject* const kMaximum = PyUnicode_InternFromString("max_exp_avg_sq");
-    static PyObject* const kMaster = PyUnicode_InternFromString("master_param");
-    PyObject* state = states_.find(param);
-    if (!state || !PyDict_Check(state)) return false;
-
-    // A CPU step lets other threads run, and they might drop a tensor.
-    const bool hold = slot.param->is_cpu();
-    if (hold) slot.grad = &grads_.emplace_back(*slot.grad);
-    const auto take = [&](const at::Tensor*& field, PyObject* object) {
-      if (!object || !THPVariable_Check(object)) return false;
-      if (hold) held_.push_back(py::reinterpret_borrow<py::object>(object));
-      field = &THPVariable_Unpack(object);
-      return true;
-    };
-    take(slot.param, param);
-    take(slot.copy, copies_.find(param));
-    const bool needs_master = masters && c10::isReducedFloatingType(slot.param->scalar_type());
-    return take(slot.step, look_up(state, kStep)) && take(slot.exp_avg, look_up(state, kExpAvg)) &&
-           take(slot.exp_avg_sq, look_up(state, kExpAvgSq)) &&
-           (!amsgrad || take(slot.max_exp_avg_sq, look_up(state, kMaximum))) &&
-           (!needs_master || take(slot.master, look_up(state, kMaster)));
+  // A CPU step lets other threads run, and they might drop a tensor or swap its data.
+  void hold(const Slot& slot) {
+    for (const at::Tensor* tensor : {slot.param, slot.grad, slot.step, slot.exp_avg, slot.exp_avg_sq,
+                                     slot.max_exp_avg_sq, slot.master, slot.copy}) {
+      if (tensor) held_.push_back(tensor->unsafeGetTensorImpl()->unsafe_storage());
+    }
   }
 
   InOrder states_, copies_;
   Step step_;
   uint32_t count_ = 0;
-  std::vector<at::Tensor> grads_;
-  std::vector<py::object> held_;
+  std::vector<c10::Storage> held_;
 };
 
 // Returns False, with nothing changed, if a parameter needs Python's attention first.
@@ -158,7 +157,9 @@ class Gatherer {
 py::object step(const py::list& groups, const py::dict& state, const py::dict& copies,
                 py::handle grad_scale, py::handle found_inf, py::handle grad_norm, bool leave_out) {
   HANDLE_TH_ERRORS
-  std::vector<py::list> params;
+  auto T0=std::chrono::steady_clock::now();
+  // As tuples, which keep the parameters alive.
+  std::vector<py::tuple> params;
   size_t count = 0;
   for (const py::handle group : groups) {
     count += params.emplace_back(py::object(group["params"])).size();
@@ -167,6 +168,7 @@ py::object step(const py::list& groups, const py::dict& state, const py::dict& c
   for (size_t i = 0; i < params.size(); ++i) {
     if (!gatherer.add_group(groups[i], params[i], leave_out)) return py::bool_(false);
   }
+  GATHER=std::chrono::duration<double>(std::chrono::steady_clock::now()-T0).count();
   return py::cast(gatherer.run(tensor_or_undefined(grad_scale), tensor_or_undefined(found_inf),
                                tensor_or_undefined(grad_norm)));
   END_HANDLE_TH_ERRORS_PYBIND
@@ -177,6 +179,7 @@ py::object step(const py::list& groups, const py::dict& state, const py::dict& c
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.attr("interface") = kInterface;
   m.attr("with_cuda") = built_with_cuda();
+  m.def("GATHER",[]{return GATHER;});
   m.def("step", &step);
   m.def("has_kernel", &has_kernel);
   m.def("cpu_isa", &cpu_isa);

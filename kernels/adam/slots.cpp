@@ -46,6 +46,7 @@ bool is_dense(const at::Tensor& tensor) {
 // For two tensors of one shape, of which the second is dense.
 bool is_laid_out_like(const at::Tensor& tensor, const at::Tensor& model) {
   if (!is_dense(tensor)) return false;
+  if (tensor.numel() == 0) return true;
   const auto sizes = model.sizes(), strides = tensor.strides(), wanted = model.strides();
   for (size_t d = 0; d < sizes.size(); ++d) {
     if (sizes[d] > 1 && strides[d] != wanted[d]) return false;
@@ -53,22 +54,10 @@ bool is_laid_out_like(const at::Tensor& tensor, const at::Tensor& model) {
   return true;
 }
 
-// What nearly every operand is: the same kind of tensor as a parameter that has passed its checks.
-C10_ALWAYS_INLINE bool is_twin(const at::Tensor& tensor, const at::Tensor& param) {
-  const c10::TensorImpl &a = *tensor.unsafeGetTensorImpl(), &b = *param.unsafeGetTensorImpl();
-  if (a.key_set() != b.key_set() || a.device() != b.device() || a.dim() != b.dim()) return false;
-  const int64_t *sizes = a.sizes().data(), *strides = a.strides().data();
-  for (int64_t d = 0; d < a.dim(); ++d) {
-    if (sizes[d] != b.sizes()[d] || strides[d] != b.strides()[d]) return false;
-  }
-  return a.unsafe_storage().nbytes() > 0 &&
-         (a.dtype() == b.dtype() || (a.dtype() == caffe2::TypeMeta::Make<float>() && !param.is_complex()));
-}
-
 enum Access { kRead, kWritten };
 
 // Returns whether the tensor is dense, and laid out like the parameter.
-C10_NOINLINE bool check_in_full(const Slot& slot, const at::Tensor& tensor, const char* name,
+bool check_operand(const Slot& slot, const at::Tensor& tensor, const char* name,
                                 Access access) {
   const at::Tensor& param = *slot.param;
   const uint32_t i = slot.index;
@@ -78,14 +67,14 @@ C10_NOINLINE bool check_in_full(const Slot& slot, const at::Tensor& tensor, cons
               ", but its ", name, " is on ", tensor.device());
   TORCH_CHECK(has_kernel(tensor), "Adam has no kernel for the ", name, " of parameter ", i,
               ", which is a tensor subclass or on ", tensor.device());
-  TORCH_CHECK(&tensor == &param || tensor.sizes() == param.sizes(), "parameter ", i,
+  TORCH_CHECK(tensor.sizes() == param.sizes(), "parameter ", i,
               " has the shape ", param.sizes(), ", but its ", name, " has ", tensor.sizes());
   TORCH_CHECK(dtype_of(tensor) != DType::kNone && tensor.is_complex() == param.is_complex(),
               "the ", name, " of parameter ", i, " cannot be of type ", tensor.scalar_type());
   TORCH_CHECK(tensor.numel() == 0 || tensor._is_zerotensor() ||
                   tensor.unsafeGetTensorImpl()->unsafe_storage().nbytes() > 0,
               "the ", name, " of parameter ", i, " has no memory, since its storage was freed");
-  if (&tensor == &param ? is_dense(param) : is_laid_out_like(tensor, param)) return true;
+  if (is_laid_out_like(tensor, param)) return true;
   TORCH_CHECK(access == kRead || at::has_internal_overlap(tensor) != at::MemOverlap::Yes, "the ",
               name, " of parameter ", i, " cannot be written, since its elements share memory");
   return false;
@@ -113,10 +102,9 @@ bool has_kernel(const at::Tensor& tensor) {
 bool check_slot(const Slot& slot) {
   const at::Tensor& param = *slot.param;
   const uint32_t i = slot.index;
-  bool in_place = check_in_full(slot, param, "value", kWritten);
+  bool in_place = check_operand(slot, param, "value", kWritten);
   const auto check = [&](const at::Tensor* tensor, const char* name, Access access) {
-    if (!tensor || (in_place && is_twin(*tensor, param))) return;
-    in_place &= check_in_full(slot, *tensor, name, access);
+    if (tensor) in_place &= check_operand(slot, *tensor, name, access);
   };
   check(slot.grad, "gradient", kRead);
   check(slot.exp_avg, "exp_avg", kWritten);
@@ -144,24 +132,6 @@ bool check_slot(const Slot& slot) {
                   step.device() == param.device() && has_kernel(step),
               "the step of parameter ", i, " must be one float32 on ", param.device());
   return in_place;
-}
-
-void prefetch_ahead(c10::ArrayRef<Slot> slots, size_t current) {
-  const auto for_each_tensor = [&](size_t distance, auto fetch) {
-    if (current + distance >= slots.size()) return;
-    const Slot& s = slots[current + distance];
-    for (const at::Tensor* tensor : {s.param, s.grad, s.step, s.exp_avg, s.exp_avg_sq}) fetch(tensor);
-  };
-  for_each_tensor(6, [](const at::Tensor* tensor) { __builtin_prefetch(tensor); });
-  for_each_tensor(4, [](const at::Tensor* tensor) {
-    const auto* bytes = reinterpret_cast<const char*>(tensor->unsafeGetTensorImpl());
-    for (size_t at = 0; at < sizeof(c10::TensorImpl) + 48; at += 64) __builtin_prefetch(bytes + at);
-  });
-  for_each_tensor(2, [](const at::Tensor* tensor) {
-    const auto* bytes = reinterpret_cast<const char*>(tensor->unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl());
-    __builtin_prefetch(bytes + 16);
-    __builtin_prefetch(bytes + 80);
-  });
 }
 
 Job make_job(const Slot& slot, bool stochastic_rounding, uint32_t group) {

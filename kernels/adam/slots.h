@@ -1,15 +1,30 @@
 // From a parameter's tensors to a kernel's job.
 #pragma once
 
-#include "step.h"
+#include <ATen/core/Tensor.h>
+
+#include <utility>
+#include <vector>
+
+#include "job.h"
 
 namespace opbuilder::adam {
 
+// One parameter's tensors, which must outlive the step. The last three may be null.
+// They are borrowed, since counting references would cost more than updating a small tensor.
+struct Slot {
+  const at::Tensor *param, *grad, *step, *exp_avg, *exp_avg_sq, *max_exp_avg_sq, *master, *copy;
+  // Its place among the parameters, for messages and for its noise.
+  uint32_t index;
+};
+
+// Whether there is a kernel for this tensor's device, and its memory holds its values.
+bool has_kernel(const at::Tensor& tensor);
+
+bool built_with_cuda();
+
 // Throws unless the tensors belong together. Returns whether a kernel can use them where they lie.
 bool check_slot(const Slot& slot);
-
-// Fetches what check_slot() will read a few slots later. With thousands, it mostly waits for that.
-void prefetch_ahead(c10::ArrayRef<Slot> slots, size_t current);
 
 // For a slot that a kernel can use where it lies.
 Job make_job(const Slot& slot, bool stochastic_rounding, uint32_t group);

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "overlap.h"
-#include "slots.h"
 
 namespace opbuilder::adam {
 namespace {
@@ -37,6 +36,7 @@ void Step::begin_group(Options options) {
   TORCH_CHECK_VALUE(options.max_grad_norm.value_or(1) > 0,
                     "max_grad_norm must be positive, but is ", *options.max_grad_norm);
   groups_.push_back(std::move(options));
+  precedent_.reset();
 }
 
 Step::Device& Step::device_of(const at::Tensor& tensor) {
@@ -50,22 +50,42 @@ Step::Device& Step::device_of(const at::Tensor& tensor) {
   return devices_.back();
 }
 
+// GCC would otherwise leave torch's accessors as calls, which doubles the time.
+[[gnu::flatten]] bool Step::add_if_ordinary(const Slot& slot) {
+  const Job* job = precedent_ ? precedent_->job_for(slot) : nullptr;
+  if (!job) return false;
+  precedents_device_->jobs.push_back(*job);
+  if (groups_.back().max_grad_norm) {
+    precedents_device_->clipped.push_back({job->arrays.grad, job->arrays.size, job->format.grad});
+  }
+  note_written(slot);
+  return true;
+}
+
 void Step::add(const Slot& slot) {
-  const bool in_place = check_slot(slot) || slot.param->numel() == 0;
+  if (add_if_ordinary(slot)) return;
+  precedent_.reset();
+  const bool in_place = check_slot(slot);
   Device& device = device_of(*slot.param);
   const Options& options = groups_.back();
   const auto group = static_cast<uint32_t>(groups_.size() - 1);
   if (in_place) {
     device.jobs.push_back(make_job(slot, options.stochastic_rounding, group));
+    precedent_.emplace(slot, device.jobs.back());
+    precedents_device_ = &device;
   } else {
     device.scattered.emplace_back(slot, group);
   }
   if (options.max_grad_norm) device.clipped.push_back(make_gradient(*slot.grad, temporaries_));
+  note_written(slot);
+}
+
+void Step::note_written(const Slot& slot) {
   written_.push_back(slot.param->unsafeGetTensorImpl());
   if (slot.copy) written_.push_back(slot.copy->unsafeGetTensorImpl());
 }
 
-bool Step::is_all_on_cpu() const { return devices_.size() == 1 && devices_[0].device.is_cpu(); }
+bool Step::is_all_in_place_on_cpu() const { return devices_.size() == 1 && devices_[0].device.is_cpu() && devices_[0].scattered.empty(); }
 
 template <class T>
 const T* Step::scalar_on(at::Device device, const at::Tensor& scalar, const char* name) {

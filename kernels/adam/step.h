@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "backend.h"
+#include "precedent.h"
+#include "slots.h"
 
 namespace opbuilder::adam {
 
@@ -21,14 +23,6 @@ struct Options {
   bool stochastic_rounding = false;
 };
 
-// One parameter's tensors, which must outlive the step. The last three may be null.
-// They are borrowed, since counting references would cost more than updating a small tensor.
-struct Slot {
-  const at::Tensor *param, *grad, *step, *exp_avg, *exp_avg_sq, *max_exp_avg_sq, *master, *copy;
-  // Its place among the parameters, for messages and for its noise.
-  uint32_t index;
-};
-
 // Only run() changes a tensor, and all that can be refused is refused before it does.
 class Step {
  public:
@@ -36,7 +30,9 @@ class Step {
 
   void begin_group(Options options);
   void add(const Slot& slot);
-  bool is_all_on_cpu() const;
+  // Adds a slot only if it is like the last one, and so needs no closer look.
+  bool add_if_ordinary(const Slot& slot);
+  bool is_all_in_place_on_cpu() const;
 
   // Each argument is a scalar, or undefined. Returns the norm that clipping went by, if any:
   // grad_norm, or else that of the gradients of all groups that clip.
@@ -54,6 +50,7 @@ class Step {
   };
 
   Device& device_of(const at::Tensor& tensor);
+  void note_written(const Slot& slot);
   at::Tensor total_norm(const at::Tensor& grad_scale);
   void resolve_settings(Device& device, const at::Tensor& grad_scale, const at::Tensor& found_inf,
                         const at::Tensor& grad_norm);
@@ -63,14 +60,11 @@ class Step {
   size_t expected_slots_;
   std::vector<Options> groups_;
   std::vector<Device> devices_;
+  std::optional<Precedent> precedent_;
+  Device* precedents_device_ = nullptr;
   std::vector<c10::TensorImpl*> written_;
   std::vector<at::Tensor> temporaries_;
 };
-
-// Whether there is a kernel for this tensor's device, and its memory holds its values.
-bool has_kernel(const at::Tensor& tensor);
-
-bool built_with_cuda();
 
 // The instruction set that the CPU kernels use.
 const char* cpu_isa();

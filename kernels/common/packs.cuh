@@ -6,12 +6,6 @@
 
 #include "formats.h"
 
-#ifndef LOAD
-#define LOAD(p) (*(p))
-#endif
-#ifndef STORE
-#define STORE(p, v) (*(p) = (v))
-#endif
 namespace opbuilder {
 
 // Four elements of any type but kFloat64, or eight of a 16-bit one, as they lie in memory.
@@ -25,21 +19,21 @@ struct Pack {
     return reinterpret_cast<uintptr_t>(base) % (is_16_bit(type) ? 2 * kWidth : 16) == 0;
   }
 
-  __device__ __forceinline__ void load(const void* base, DType type, int64_t i) {
+  __device__ __forceinline__ void load(const void* base, DType type, uint64_t i) {
     if (is_16_bit(type) && kWidth == 4) {
-      const uint2 bits = LOAD(&static_cast<const uint2*>(base)[uint64_t(i) / kWidth]);
+      const uint2 bits = static_cast<const uint2*>(base)[i / kWidth];
       words[0] = bits.x, words[1] = bits.y;
     } else {
-      const uint4 bits = LOAD(&static_cast<const uint4*>(base)[uint64_t(i) / kWidth]);
+      const uint4 bits = static_cast<const uint4*>(base)[i / kWidth];
       words[0] = bits.x, words[1] = bits.y, words[2] = bits.z, words[3] = bits.w;
     }
   }
 
-  __device__ __forceinline__ void store(void* base, DType type, int64_t i) const {
+  __device__ __forceinline__ void store(void* base, DType type, uint64_t i) const {
     if (is_16_bit(type) && kWidth == 4) {
-      STORE(&static_cast<uint2*>(base)[uint64_t(i) / kWidth], (uint2{words[0], words[1]}));
+      static_cast<uint2*>(base)[i / kWidth] = {words[0], words[1]};
     } else {
-      STORE(&static_cast<uint4*>(base)[uint64_t(i) / kWidth], (uint4{words[0], words[1], words[2], words[3]}));
+      static_cast<uint4*>(base)[i / kWidth] = {words[0], words[1], words[2], words[3]};
     }
   }
 

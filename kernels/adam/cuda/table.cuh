@@ -16,10 +16,7 @@ namespace opbuilder::adam {
 
 // Arguments may pass 4 KiB from CUDA 12.1 on, but only CUDA 13 rules out the GPUs and drivers
 // that cannot take them. The rest of the room is for the kernel's other arguments.
-#ifndef TABLE_BYTES
-#define TABLE_BYTES 16000
-#endif
-constexpr int kTableBytes = CUDART_VERSION >= 13000 ? TABLE_BYTES : 3840;
+constexpr int kTableBytes = CUDART_VERSION >= 13000 ? 16000 : 3840;
 
 // Tensors are cut into chunks of kChunk elements, which are numbered through the whole table.
 template <class Entry, int kChunk>

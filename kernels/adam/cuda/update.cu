@@ -9,17 +9,10 @@
 namespace opbuilder::adam {
 namespace {
 
-#ifndef THREADS
-#define THREADS 256
-#endif
-#ifndef CHUNK
-#define CHUNK 4096
-#endif
-#ifndef MINB
-#define MINB 1
-#endif
-constexpr int kThreads = THREADS;
-constexpr int kChunk = CHUNK;
+constexpr int kThreads = 256;
+constexpr int kChunk = 4096;
+// Caps the registers, so that the kernel for any format keeps enough loads in flight.
+constexpr int kBlocksPerProcessor = 4;
 constexpr int kAnyFormat = kCommonFormats;
 using UpdateTable = Table<Arrays, kChunk>;
 
@@ -70,7 +63,7 @@ __device__ __forceinline__ void update_pack(const Arrays& a, Format f, const Coe
 
 // One block for each chunk. kFormat is the index of a common format, or kAnyFormat.
 template <class Real, int kFormat>
-__global__ void __launch_bounds__(kThreads, MINB)
+__global__ void __launch_bounds__(kThreads, sizeof(Real) == sizeof(float) ? kBlocksPerProcessor : 1)
     update_kernel(const OPBUILDER_GRID_CONSTANT UpdateTable table, const Settings<Real> settings,
                   const Format any_format) {
   if (settings.signals.skip()) return;

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -12,6 +14,8 @@ from ._state import Group, State, check_group, completed
 
 Params = Iterable[torch.Tensor] | Iterable[dict[str, Any]] | Iterable[tuple[str, torch.Tensor]]
 Copies = dict[torch.Tensor, torch.Tensor]
+
+_TORCH = importlib.import_module("torch.optim.optimizer")
 
 # Every group has every key of torch's Adam, so that torch can load its checkpoint.
 COMMON_DEFAULTS = {
@@ -25,6 +29,19 @@ COMMON_DEFAULTS = {
 }
 
 
+def _is_observed(optimizer: torch.optim.Optimizer) -> bool:
+    try:
+        return bool(
+            optimizer._optimizer_step_pre_hooks
+            or optimizer._optimizer_step_post_hooks
+            or _TORCH._global_optimizer_pre_hooks
+            or _TORCH._global_optimizer_post_hooks
+            or torch.autograd._profiler_enabled()
+        )
+    except AttributeError:  # A torch that keeps them elsewhere.
+        return True
+
+
 class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
     # GradScaler then leaves unscaling and skipping to step(), and does not wait for the GPU.
     _step_supports_amp_scaling = True
@@ -36,6 +53,17 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         defaults = COMMON_DEFAULTS | defaults
         check_group(defaults)
         super().__init__(params, defaults)
+
+    @staticmethod
+    def profile_hook_step(func: Callable[..., Any]) -> Callable[..., Any]:
+        """Torch's wrapper takes as long as launching the kernels, so it runs only if it must."""
+        observed = torch.optim.Optimizer.profile_hook_step(func)
+
+        @functools.wraps(func)
+        def step(self: BaseAdam, *args: Any, **kwargs: Any) -> Any:
+            return (observed if _is_observed(self) else func)(self, *args, **kwargs)
+
+        return step
 
     def add_param_group(self, param_group: Group) -> None:
         if isinstance(param_group, dict):
@@ -87,7 +115,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         for param, copy in copy_to.items():
             if id(param) not in ours or not isinstance(copy, torch.Tensor):
                 raise ValueError("copy_to must map this optimizer's parameters to tensors")
-        return copy_to if isinstance(copy_to, dict) else dict(copy_to)
+        return dict(copy_to)
 
     def _with_gradients(self) -> Iterator[tuple[torch.Tensor, Group]]:
         return ((p, g) for g in self.param_groups for p in g["params"] if p.grad is not None)
