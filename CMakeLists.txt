@@ -6,6 +6,15 @@ endblock()
 # No language, so that installing the modules needs neither a compiler nor torch.
 project(OpBuilder VERSION ${PACKAGE_VERSION} LANGUAGES NONE)
 
+# AUTO builds them where there is a torch, so that installing the modules needs none.
+set(default "$ENV{OPBUILDER_BUILD_KERNELS}")
+if(default STREQUAL "" AND PROJECT_IS_TOP_LEVEL)
+  set(default AUTO)
+elseif(default STREQUAL "")
+  set(default OFF)
+endif()
+set(OPBUILDER_BUILD_KERNELS "${default}" CACHE STRING "Build the kernels: ON, OFF or AUTO")
+
 if(NOT PROJECT_IS_TOP_LEVEL)
   # With FetchContent's OVERRIDE_FIND_PACKAGE, find_package() reads this in the caller's scope.
   file(
@@ -16,6 +25,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   if(NOT OpBuilder_DIR)
     set(OpBuilder_DIR "${PROJECT_SOURCE_DIR}/cmake" CACHE PATH "Holds OpBuilderConfig.cmake" FORCE)
   endif()
+  add_subdirectory(kernels)
   return()
 endif()
 
@@ -41,6 +51,7 @@ if(_OPBUILDER_SET_UP STREQUAL "demo")
     VERBATIM
   )
 else()
+  add_subdirectory(kernels)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 project(opbuilder_adam CXX)
 
-set(OPBUILDER_ADAM_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO where possible")
+set(default "$ENV{OPBUILDER_ADAM_CUDA}")
+if(default STREQUAL "")
+  set(default AUTO)
+endif()
+set(OPBUILDER_ADAM_CUDA "${default}" CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO where possible")
 if(OPBUILDER_ADAM_CUDA STREQUAL "AUTO")
   find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)
 elseif(OPBUILDER_ADAM_CUDA)

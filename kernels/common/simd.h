@@ -129,4 +129,31 @@ OPBUILDER_INLINE void store(void* base, DType type, int64_t i, Floats x) {
   }
 }
 
+// 2 * kLanes bfloat16s, as the even ones and the odd ones. That takes no shuffles, and so suits
+// element-wise work on arrays that are all bfloat16.
+struct Pairs {
+  Floats even, odd;
+};
+
+OPBUILDER_INLINE Pairs load_pairs(const void* base, int64_t i) {
+  Words bits;
+  memcpy(&bits, static_cast<const uint16_t*>(base) + i, sizeof bits);
+  return {bit_cast<Floats>(bits << 16), bit_cast<Floats>(bits & 0xffff0000)};
+}
+
+// A NaN must have no payload in its lower half, as is so if it came from bfloat16s or arithmetic.
+OPBUILDER_INLINE void store_pairs(void* base, int64_t i, Pairs x) {
+  const auto even = bit_cast<Words>(x.even), odd = bit_cast<Words>(x.odd);
+#ifdef OPBUILDER_ISA_AVX2
+  // Rounds all sixteen at once: up, if the lower half is over 0x8000 with the upper's last bit set in it.
+  const __m256i upper = _mm256_blend_epi16(bit_cast<__m256i>(even >> 16), bit_cast<__m256i>(odd), 0xaa);
+  const __m256i lower = _mm256_blend_epi16(bit_cast<__m256i>(even), bit_cast<__m256i>(odd << 16), 0xaa);
+  const __m256i one = _mm256_set1_epi16(1);
+  const __m256i bits = _mm256_add_epi16(upper, _mm256_srli_epi16(_mm256_subs_epu16(lower | (upper & one), one), 15));
+#else
+  const Words bits = (even + 0x7fff + (even >> 16 & 1)) >> 16 | ((odd + 0x7fff + (odd >> 16 & 1)) & 0xffff0000);
+#endif
+  memcpy(static_cast<uint16_t*>(base) + i, &bits, sizeof bits);
+}
+
 }  // namespace opbuilder::OPBUILDER_ISA::simd

@@ -27,11 +27,52 @@ struct AllLanes {
   }
 };
 
+#ifndef PF
+#define PF 0
+#endif
+#ifndef NPF
+#define NPF 0
+#endif
+OPBUILDER_INLINE void prefetch(const void* base, DType type, int64_t i, int d = PF) {
+  __builtin_prefetch(static_cast<const char*>(base) + i * size_of(type) + d);
+}
+
+OPBUILDER_INLINE void prefetch(const adam::Arrays& arrays, Format format, int64_t i) {
+  prefetch(arrays.param, format.param, i);
+  prefetch(arrays.grad, format.grad, i);
+  prefetch(arrays.exp_avg, format.state, i);
+  prefetch(arrays.exp_avg_sq, format.state, i);
+}
+
 // By value, so that the compiler knows that no store changes them.
 OPBUILDER_INLINE void update_vectors(const adam::Arrays arrays, const Format format,
                                      const adam::Coefficients<float> c, int64_t begin,
                                      int64_t end) {
-  for (int64_t i = begin; i < end; i += kLanes) adam::update_at<AllLanes>(arrays, format, c, i);
+  for (int64_t i = begin; i < end; i += kLanes) {
+    if (PF) prefetch(arrays, format, i);
+    adam::update_at<AllLanes>(arrays, format, c, i);
+  }
+}
+
+constexpr Format kAllBFloat16{DType::kBFloat16, DType::kBFloat16, DType::kBFloat16};
+
+// With 14 bytes for each element, this format is bound by arithmetic and not by memory.
+// Returns where it stopped.
+int64_t update_pairs(const adam::Arrays a, const adam::Coefficients<float> c, int64_t i, int64_t end) {
+  constexpr int64_t kWidth = 2 * kLanes;
+  for (; i + kWidth <= end; i += kWidth) {
+    if (PF) prefetch(a, kAllBFloat16, i);
+    const simd::Pairs param = simd::load_pairs(a.param, i), grad = simd::load_pairs(a.grad, i);
+    const simd::Pairs mean = simd::load_pairs(a.exp_avg, i), square = simd::load_pairs(a.exp_avg_sq, i);
+    adam::Element<Floats> even{param.even, grad.even, mean.even, square.even, {}, {}};
+    adam::Element<Floats> odd{param.odd, grad.odd, mean.odd, square.odd, {}, {}};
+    adam::update<AllLanes>(even, kAllBFloat16, c, i);
+    adam::update<AllLanes>(odd, kAllBFloat16, c, i);
+    simd::store_pairs(a.exp_avg, i, {even.exp_avg, odd.exp_avg});
+    simd::store_pairs(a.exp_avg_sq, i, {even.exp_avg_sq, odd.exp_avg_sq});
+    simd::store_pairs(a.param, i, {even.param, odd.param});
+  }
+  return i;
 }
 
 template <int kIndex = 0>
@@ -64,6 +105,7 @@ OPBUILDER_INLINE double sum_block(const void* data, DType type, float factor, in
   Floats sums[kSums / kLanes] = {};
   for (int64_t i = begin; i < end; i += kSums) {
     for (int64_t k = 0; k < kSums / kLanes; ++k) {
+      if (NPF && k * kLanes % 16 == 0) prefetch(data, type, i + k * kLanes, NPF);
       const Floats x = simd::load(data, type, i + k * kLanes) * factor;
       sums[k] += x * x;
     }
@@ -85,6 +127,10 @@ void adam_update(const adam::Job& job, const adam::Settings<double>& settings, i
     return;
   }
   const auto c = adam::coefficients<float>(settings, job.arrays);
+  // A NaN from outside may have any payload.
+  if (job.format == kAllBFloat16 && !std::isnan(c.grad_factor + c.step_size + c.rms_correction)) {
+    begin = update_pairs(job.arrays, c, begin, end);
+  }
   const int64_t tail = end - (end - begin) % kLanes;
   update_vectors(job, c, begin, tail);
   update_singly(job, c, tail, end);

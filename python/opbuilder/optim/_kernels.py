@@ -30,7 +30,8 @@ def _is_prebuilt() -> bool:
 def module() -> Any:
     if not _is_prebuilt():
         # With no GPU in sight, the CUDA kernels would be compiled for every architecture, for none.
-        return _build("AUTO" if torch.version.cuda and torch.cuda.device_count() else "OFF")
+        default = "AUTO" if torch.version.cuda and torch.cuda.device_count() else "OFF"
+        return _build(os.environ.get("OPBUILDER_ADAM_CUDA") or default)
     found = importlib.import_module(NAME)
     if getattr(found, "interface", None) != INTERFACE:
         raise BuildError(
