@@ -29,7 +29,11 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-install(DIRECTORY cmake include modules toolchains DESTINATION share/OpBuilder PATTERN __pycache__ EXCLUDE)
+install(
+  DIRECTORY cmake include modules toolchains
+  DESTINATION share/OpBuilder
+  PATTERN __pycache__ EXCLUDE
+)
 install(FILES LICENSE DESTINATION share/OpBuilder)
 
 # Only the presets set this.

@@ -9,7 +9,7 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,11 @@ import opbuilder.optim
 
 Step = Callable[[], object]
 
-BLOCK = [(768,), (768,), (768, 2304), (2304,), (768, 768), (768,)]
+BLOCK: list[tuple[int, ...]] = [(768,), (768,), (768, 2304), (2304,), (768, 768), (768,)]
 BLOCK += [(768,), (768,), (768, 3072), (3072,), (3072, 768), (768,)]
 GPT2 = [(50257, 768), (1024, 768), *BLOCK * 12, (768,), (768,)]
 # The shapes, their type, and whether to clip.
-WORK = {
+WORK: dict[str, tuple[Sequence[tuple[int, ...]], torch.dtype, bool]] = {
     "GPT-2 fp32": (GPT2, torch.float32, False),
     "GPT-2 bf16": (GPT2, torch.bfloat16, False),
     "2,000 small tensors": ([(4096,)] * 2000, torch.float32, False),

@@ -30,7 +30,8 @@ foreach(file IN LISTS files)
     set_property(
       TEST ${name}
       APPEND
-      PROPERTY ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:$<TARGET_FILE_DIR:opbuilder_adam>"
+      PROPERTY
+        ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:$<TARGET_FILE_DIR:opbuilder_adam>"
     )
   endif()
 endforeach()

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from pydoc_data.topics import topics
 
+import opbuilder.optim
 import torch
 from torch import nn
-
-import opbuilder.optim
 
 STEPS, BATCH, CONTEXT, WIDTH = 150, 16, 48, 64
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -21,7 +20,9 @@ class Model(nn.Module):  # type: ignore[misc]
         self.bytes = nn.Embedding(256, WIDTH)
         self.positions = nn.Parameter(torch.zeros(CONTEXT, WIDTH))
         self.blocks = nn.ModuleList(
-            nn.TransformerEncoderLayer(WIDTH, 4, 4 * WIDTH, 0, "gelu", batch_first=True, norm_first=True)
+            nn.TransformerEncoderLayer(
+                WIDTH, 4, 4 * WIDTH, 0, "gelu", batch_first=True, norm_first=True
+            )
             for _ in range(2)
         )
         self.head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 256))

@@ -21,14 +21,14 @@
 #endif
 
 // All but the scalar one are weak, and so null where they were not built.
-#define OPBUILDER_ISA_FUNCTION(name, ...)                                             \
-  namespace isa_scalar {                                                              \
-  ::opbuilder::detail::Same<__VA_ARGS__> name;                                        \
-  }                                                                                   \
-  OPBUILDER_DETAIL_WEAK(isa_neon, name, __VA_ARGS__)                                  \
-  OPBUILDER_DETAIL_WEAK(isa_avx2, name, __VA_ARGS__)                                  \
-  OPBUILDER_DETAIL_WEAK(isa_avx512, name, __VA_ARGS__)                                \
-  OPBUILDER_DETAIL_WEAK(isa_native, name, __VA_ARGS__)                                \
+#define OPBUILDER_ISA_FUNCTION(name, ...)                                              \
+  namespace isa_scalar {                                                               \
+  ::opbuilder::detail::Same<__VA_ARGS__> name;                                         \
+  }                                                                                    \
+  OPBUILDER_DETAIL_WEAK(isa_neon, name, __VA_ARGS__)                                   \
+  OPBUILDER_DETAIL_WEAK(isa_avx2, name, __VA_ARGS__)                                   \
+  OPBUILDER_DETAIL_WEAK(isa_avx512, name, __VA_ARGS__)                                 \
+  OPBUILDER_DETAIL_WEAK(isa_native, name, __VA_ARGS__)                                 \
   [[maybe_unused]] static constexpr ::opbuilder::detail::Dispatcher<__VA_ARGS__> name( \
       #name, isa_scalar::name, isa_neon::name, isa_avx2::name, isa_avx512::name, isa_native::name)
 

@@ -5,7 +5,12 @@ set(default "$ENV{OPBUILDER_ADAM_CUDA}")
 if(default STREQUAL "")
   set(default AUTO)
 endif()
-set(OPBUILDER_ADAM_CUDA "${default}" CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO where possible")
+set(
+  OPBUILDER_ADAM_CUDA
+  "${default}"
+  CACHE STRING
+  "Build the CUDA kernels: ON, OFF, or AUTO where possible"
+)
 if(OPBUILDER_ADAM_CUDA STREQUAL "AUTO")
   find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)
 elseif(OPBUILDER_ADAM_CUDA)
@@ -19,12 +24,33 @@ endif()
 add_torch_library(
   opbuilder_adam_ops
   SHARED
-  SOURCES ops.cpp slots.cpp step.cpp cpu/backend.cpp
-  INCLUDE_DIRECTORIES include
-  CXX_OPTIONS -O3 -fno-fast-math -fno-math-errno -ffp-contract=off
-  CUDA_OPTIONS --fmad=false --prec-div=false --prec-sqrt=false
+  SOURCES
+  ops.cpp
+  slots.cpp
+  step.cpp
+  cpu/backend.cpp
+  INCLUDE_DIRECTORIES
+  include
+  CXX_OPTIONS
+  -O3
+  -fno-fast-math
+  -fno-math-errno
+  -ffp-contract=off
+  CUDA_OPTIONS
+  --fmad=false
+  --prec-div=false
+  --prec-sqrt=false
 )
-opbuilder_target_sources(opbuilder_adam_ops SOURCES cpu/kernels.cpp ISAS scalar avx2 avx512 neon)
+opbuilder_target_sources(
+  opbuilder_adam_ops
+  SOURCES
+  cpu/kernels.cpp
+  ISAS
+  scalar
+  avx2
+  avx512
+  neon
+)
 if(OpBuilder_CUDA_FOUND AND OPBUILDER_ADAM_CUDA)
   opbuilder_target_sources(opbuilder_adam_ops SOURCES cuda/backend.cpp cuda/norm.cu cuda/update.cu)
 endif()
@@ -32,7 +58,15 @@ endif()
 set_target_properties(opbuilder_adam_ops PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(cuda/norm.cu cuda/update.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_torch_extension(opbuilder_adam SOURCES bindings.cpp LIBRARIES opbuilder_adam_ops CXX_OPTIONS -O2)
+add_torch_extension(
+  opbuilder_adam
+  SOURCES
+  bindings.cpp
+  LIBRARIES
+  opbuilder_adam_ops
+  CXX_OPTIONS
+  -O2
+)
 
 foreach(target IN ITEMS opbuilder_adam_ops opbuilder_adam)
   target_include_directories(${target} PRIVATE . ../common)

@@ -1,32 +1,34 @@
 // The private module behind opbuilder.optim. It reads an optimizer's own groups and state, since
 // building lists for the operator in Python would take longer than a GPU takes to update them.
+#include <ATen/ops/scalar_tensor.h>
 #include <torch/csrc/autograd/python_variable.h>
 
 #include <array>
 #include <vector>
 
 #include "step.h"
-#include <chrono>
 
 namespace opbuilder::adam {
 namespace {
 
 // opbuilder/optim/_kernels.py refuses a module with another number.
-double GATHER;
 constexpr int kInterface = 1;
 
 const at::Tensor* tensor_in(PyObject* object) {
   return object && THPVariable_Check(object) ? &THPVariable_Unpack(object) : nullptr;
 }
 
-at::Tensor tensor_or_undefined(py::handle object) {
-  return object.is_none() || !tensor_in(object.ptr()) ? at::Tensor() : *tensor_in(object.ptr());
-}
-
 double number(py::handle object) {
   const double value = PyFloat_AsDouble(object.ptr());
   if (value == -1 && PyErr_Occurred()) throw py::error_already_set();
   return value;
+}
+
+// Undefined for None.
+at::Tensor scalar(py::handle object) {
+  if (object.is_none()) return {};
+  const at::Tensor* tensor = tensor_in(object.ptr());
+  return tensor ? *tensor : at::scalar_tensor(number(object), at::kDouble);
 }
 
 bool flag(py::handle group, const char* key) { return py::bool_(py::object(group[key])); }
@@ -36,8 +38,11 @@ Options read_options(py::handle group) {
   const py::object lr = group["lr"], limit = group["max_grad_norm"];
   const py::tuple betas = py::object(group["betas"]);
   TORCH_CHECK_VALUE(betas.size() == 2, "betas must be two numbers");
-  if (!PyFloat_Check(lr.ptr())) options.lr_tensor = tensor_or_undefined(lr);
-  if (!options.lr_tensor.defined()) options.lr = number(lr);
+  if (!PyFloat_Check(lr.ptr()) && tensor_in(lr.ptr())) {
+    options.lr_tensor = scalar(lr);
+  } else {
+    options.lr = number(lr);
+  }
   options.beta1 = number(betas[0]);
   options.beta2 = number(betas[1]);
   options.eps = number(group["eps"]);
@@ -140,8 +145,9 @@ class Gatherer {
  private:
   // A CPU step lets other threads run, and they might drop a tensor or swap its data.
   void hold(const Slot& slot) {
-    for (const at::Tensor* tensor : {slot.param, slot.grad, slot.step, slot.exp_avg, slot.exp_avg_sq,
-                                     slot.max_exp_avg_sq, slot.master, slot.copy}) {
+    for (const at::Tensor* tensor :
+         {slot.param, slot.grad, slot.step, slot.exp_avg, slot.exp_avg_sq, slot.max_exp_avg_sq,
+          slot.master, slot.copy}) {
       if (tensor) held_.push_back(tensor->unsafeGetTensorImpl()->unsafe_storage());
     }
   }
@@ -157,7 +163,6 @@ class Gatherer {
 py::object step(const py::list& groups, const py::dict& state, const py::dict& copies,
                 py::handle grad_scale, py::handle found_inf, py::handle grad_norm, bool leave_out) {
   HANDLE_TH_ERRORS
-  auto T0=std::chrono::steady_clock::now();
   // As tuples, which keep the parameters alive.
   std::vector<py::tuple> params;
   size_t count = 0;
@@ -168,9 +173,8 @@ py::object step(const py::list& groups, const py::dict& state, const py::dict& c
   for (size_t i = 0; i < params.size(); ++i) {
     if (!gatherer.add_group(groups[i], params[i], leave_out)) return py::bool_(false);
   }
-  GATHER=std::chrono::duration<double>(std::chrono::steady_clock::now()-T0).count();
-  return py::cast(gatherer.run(tensor_or_undefined(grad_scale), tensor_or_undefined(found_inf),
-                               tensor_or_undefined(grad_norm)));
+  return py::cast(gatherer.run(scalar(grad_scale), scalar(found_inf),
+                               scalar(grad_norm)));
   END_HANDLE_TH_ERRORS_PYBIND
 }
 
@@ -179,7 +183,6 @@ py::object step(const py::list& groups, const py::dict& state, const py::dict& c
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.attr("interface") = kInterface;
   m.attr("with_cuda") = built_with_cuda();
-  m.def("GATHER",[]{return GATHER;});
   m.def("step", &step);
   m.def("has_kernel", &has_kernel);
   m.def("cpu_isa", &cpu_isa);

@@ -19,7 +19,8 @@ inline std::vector<Job> take_overlapping(std::vector<Job>& jobs) {
   };
   // Parameters seldom move, and comparing them is cheaper than sorting them.
   thread_local std::vector<Range> disjoint;
-  if (jobs.size() < 2 || std::equal(jobs.begin(), jobs.end(), disjoint.begin(), disjoint.end(),
+  if (jobs.size() < 2 ||
+      std::equal(jobs.begin(), jobs.end(), disjoint.begin(), disjoint.end(),
                  [&](const Job& job, Range range) { return range_of(job) == range; })) {
     return {};
   }

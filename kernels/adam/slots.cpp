@@ -57,8 +57,7 @@ bool is_laid_out_like(const at::Tensor& tensor, const at::Tensor& model) {
 enum Access { kRead, kWritten };
 
 // Returns whether the tensor is dense, and laid out like the parameter.
-bool check_operand(const Slot& slot, const at::Tensor& tensor, const char* name,
-                                Access access) {
+bool check_operand(const Slot& slot, const at::Tensor& tensor, const char* name, Access access) {
   const at::Tensor& param = *slot.param;
   const uint32_t i = slot.index;
   TORCH_CHECK(tensor.layout() == at::kStrided, "Adam does not support sparse ", name,
@@ -67,10 +66,10 @@ bool check_operand(const Slot& slot, const at::Tensor& tensor, const char* name,
               ", but its ", name, " is on ", tensor.device());
   TORCH_CHECK(has_kernel(tensor), "Adam has no kernel for the ", name, " of parameter ", i,
               ", which is a tensor subclass or on ", tensor.device());
-  TORCH_CHECK(tensor.sizes() == param.sizes(), "parameter ", i,
-              " has the shape ", param.sizes(), ", but its ", name, " has ", tensor.sizes());
-  TORCH_CHECK(dtype_of(tensor) != DType::kNone && tensor.is_complex() == param.is_complex(),
-              "the ", name, " of parameter ", i, " cannot be of type ", tensor.scalar_type());
+  TORCH_CHECK(tensor.sizes() == param.sizes(), "parameter ", i, " has the shape ", param.sizes(),
+              ", but its ", name, " has ", tensor.sizes());
+  TORCH_CHECK(dtype_of(tensor) != DType::kNone && tensor.is_complex() == param.is_complex(), "the ",
+              name, " of parameter ", i, " cannot be of type ", tensor.scalar_type());
   TORCH_CHECK(tensor.numel() == 0 || tensor._is_zerotensor() ||
                   tensor.unsafeGetTensorImpl()->unsafe_storage().nbytes() > 0,
               "the ", name, " of parameter ", i, " has no memory, since its storage was freed");
@@ -93,8 +92,8 @@ bool built_with_cuda() { return kWithCuda; }
 
 bool has_kernel(const at::Tensor& tensor) {
   const bool known_device = tensor.is_cpu() || (kWithCuda && tensor.is_cuda());
-  constexpr c10::DispatchKeySet kWrapped({c10::DispatchKey::Python, c10::DispatchKey::Functionalize,
-                                          c10::DispatchKey::NestedTensor});
+  constexpr c10::DispatchKeySet kWrapped(
+      {c10::DispatchKey::Python, c10::DispatchKey::Functionalize, c10::DispatchKey::NestedTensor});
   return known_device && !tensor.key_set().has_any(kWrapped) &&
          tensor.unsafeGetTensorImpl()->unsafe_storage();
 }

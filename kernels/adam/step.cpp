@@ -85,7 +85,9 @@ void Step::note_written(const Slot& slot) {
   if (slot.copy) written_.push_back(slot.copy->unsafeGetTensorImpl());
 }
 
-bool Step::is_all_in_place_on_cpu() const { return devices_.size() == 1 && devices_[0].device.is_cpu() && devices_[0].scattered.empty(); }
+bool Step::is_all_in_place_on_cpu() const {
+  return devices_.size() == 1 && devices_[0].device.is_cpu() && devices_[0].scattered.empty();
+}
 
 template <class T>
 const T* Step::scalar_on(at::Device device, const at::Tensor& scalar, const char* name) {

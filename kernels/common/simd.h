@@ -145,13 +145,18 @@ OPBUILDER_INLINE Pairs load_pairs(const void* base, int64_t i) {
 OPBUILDER_INLINE void store_pairs(void* base, int64_t i, Pairs x) {
   const auto even = bit_cast<Words>(x.even), odd = bit_cast<Words>(x.odd);
 #ifdef OPBUILDER_ISA_AVX2
-  // Rounds all sixteen at once: up, if the lower half is over 0x8000 with the upper's last bit set in it.
-  const __m256i upper = _mm256_blend_epi16(bit_cast<__m256i>(even >> 16), bit_cast<__m256i>(odd), 0xaa);
-  const __m256i lower = _mm256_blend_epi16(bit_cast<__m256i>(even), bit_cast<__m256i>(odd << 16), 0xaa);
+  // Rounds all sixteen at once: up, if the lower half is over 0x8000 with the upper's last bit set
+  // in it.
+  const __m256i upper =
+      _mm256_blend_epi16(bit_cast<__m256i>(even >> 16), bit_cast<__m256i>(odd), 0xaa);
+  const __m256i lower =
+      _mm256_blend_epi16(bit_cast<__m256i>(even), bit_cast<__m256i>(odd << 16), 0xaa);
   const __m256i one = _mm256_set1_epi16(1);
-  const __m256i bits = _mm256_add_epi16(upper, _mm256_srli_epi16(_mm256_subs_epu16(lower | (upper & one), one), 15));
+  const __m256i bits =
+      _mm256_add_epi16(upper, _mm256_srli_epi16(_mm256_subs_epu16(lower | (upper & one), one), 15));
 #else
-  const Words bits = (even + 0x7fff + (even >> 16 & 1)) >> 16 | ((odd + 0x7fff + (odd >> 16 & 1)) & 0xffff0000);
+  const Words bits =
+      (even + 0x7fff + (even >> 16 & 1)) >> 16 | ((odd + 0x7fff + (odd >> 16 & 1)) & 0xffff0000);
 #endif
   memcpy(static_cast<uint16_t*>(base) + i, &bits, sizeof bits);
 }

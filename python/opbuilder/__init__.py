@@ -1,6 +1,8 @@
 """Build and load PyTorch extensions in the environment you have."""
 
+import importlib
 import os
+from types import ModuleType
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 # A wheel holds the CMake package inside this one. A checkout holds it at its root.
@@ -30,3 +32,10 @@ __all__ = [
 def cmake_dir() -> str:
     """The folder that holds OpBuilderConfig.cmake, for -DOpBuilder_DIR."""
     return os.path.join(_ROOT, "cmake")
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Only on demand, since it imports torch.
+    if name == "optim":
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

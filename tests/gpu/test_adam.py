@@ -5,10 +5,9 @@ import sys
 
 import pytest
 import torch
+from opbuilder import optim
 from support import adam
 from support.project import ROOT, run
-
-from opbuilder import optim
 
 FILES = [f"test_adam_{name}.py" for name in ("numerics", "interface", "bad_input", "checkpoints")]
 
@@ -72,7 +71,10 @@ def test_capturing_the_first_step_is_refused():
     params = adam.weights(3)
     adam.give_gradients(params, 0)
     optimizer = optim.Adam(params)
-    with pytest.raises(RuntimeError, match="before the capture"), torch.cuda.graph(torch.cuda.CUDAGraph()):
+    with (
+        pytest.raises(RuntimeError, match="before the capture"),
+        torch.cuda.graph(torch.cuda.CUDAGraph()),
+    ):
         optimizer.step()
 
 

@@ -54,9 +54,20 @@ void check(adam::Format f) {
                        copy.data, &step, kBegin + kCount, 7},
                       f,
                       0};
-  const adam::Settings<double> settings{
-      kLr, kBeta1, 1 - kBeta1, std::log(kBeta1), kBeta2, 1 - kBeta2, std::log(kBeta2), kEps,
-      0,   kDecay, 0,          false,            true,   {}};
+  const adam::Settings<double> settings{kLr,
+                                        kBeta1,
+                                        1 - kBeta1,
+                                        std::log(kBeta1),
+                                        kBeta2,
+                                        1 - kBeta2,
+                                        std::log(kBeta2),
+                                        kEps,
+                                        0,
+                                        kDecay,
+                                        0,
+                                        false,
+                                        true,
+                                        {}};
 
   for (; step < 20; ++step) {
     grad.randomise();

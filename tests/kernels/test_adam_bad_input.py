@@ -3,10 +3,9 @@
 import math
 
 import pytest
+from opbuilder import optim
 from support import adam
 from support.adam import DEVICE, torch
-
-from opbuilder import optim
 
 BAD_NUMBERS = [
     ("lr", -1.0),
@@ -23,9 +22,9 @@ OTHER_DEVICE = "meta" if DEVICE == "cpu" else "cpu"
 
 @pytest.fixture
 def optimizer():
-    """After a step. The fault goes in its last group, behind a good one."""
-    first, last = adam.weights((6, 4), (6, 4))
-    optimizer = optim.AdamW([{"params": [first]}, {"params": [last]}])
+    """After a step. The fault goes in its last parameter, behind a good group and a good twin."""
+    first, twin, last = adam.weights(*[(6, 4)] * 3)
+    optimizer = optim.AdamW([{"params": [first]}, {"params": [twin, last]}])
     adam.train(optimizer, [0])
     optimizer.last = last
     return optimizer
@@ -130,7 +129,7 @@ def test_lists_that_do_not_fit_the_operator():
     [
         (lambda c: c.pop("state"), "no optimizer's checkpoint"),
         (lambda c: c["param_groups"].pop(), "the checkpoint has 1"),
-        (lambda c: c["param_groups"][1]["params"].append(2), "but 2 in the checkpoint"),
+        (lambda c: c["param_groups"][1]["params"].append(3), "but 3 in the checkpoint"),
         (lambda c: c["param_groups"][1].pop("params"), "no optimizer's checkpoint"),
         (lambda c: c["param_groups"][1].update(lr=-1), "lr must be"),
         (lambda c: c["param_groups"][1].update(opbuilder_format=2), "has format 2"),
@@ -142,7 +141,8 @@ def test_lists_that_do_not_fit_the_operator():
     ],
 )
 def test_a_checkpoint_that_does_not_fit(optimizer, damage, message):
-    other = optim.AdamW([{"params": [param]} for param in adam.weights((6, 4), (6, 4))], lr=0.5)
+    params = adam.weights(*[(6, 4)] * 3)
+    other = optim.AdamW([{"params": params[:1]}, {"params": params[1:]}], lr=0.5)
     adam.train(other, [1, 2])
     checkpoint, before = other.state_dict(), adam.snapshot(optimizer)
     damage(checkpoint)

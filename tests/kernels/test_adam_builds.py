@@ -4,10 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from opbuilder import optim
 from support import adam, mocks
 from support.project import CMAKE, ROOT, Project, run, write
-
-from opbuilder import optim
 
 PROGRAM = """
 #include <ATen/ops/ones.h>

@@ -1,13 +1,13 @@
 """Checkpoints: our own, stored ones, torch's both ways, and DeepSpeed's."""
 
+import copy
 import io
 from pathlib import Path
 
 import pytest
+from opbuilder import optim
 from support import adam
 from support.adam import DEVICE, torch
-
-from opbuilder import optim
 
 STORED = Path(__file__).with_name("checkpoints")
 SHAPES = (33, 7), 70, ()
@@ -51,7 +51,7 @@ def test_to_and_from_torch(name, order):
     writer, reader = (getattr(module, name) for module in order)
     first = writer(adam.weights(*SHAPES), lr=0.01, weight_decay=0.1, amsgrad=True)
     second = reader(twins(adam.train(first, range(5))))
-    second.load_state_dict(saved(first))
+    second.load_state_dict(copy.deepcopy(first.state_dict()))
     adam.assert_close(adam.train(second, range(5, 10)), adam.train(first, range(5, 10)))
 
 

@@ -5,16 +5,18 @@ import inspect
 import pickle
 
 import pytest
+from opbuilder import optim
 from support import adam
 from support.adam import DEVICE, torch
-
-from opbuilder import optim
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 SHAPES = (33, 7), 5000, ()
 
 
 @pytest.mark.parametrize("name", ["Adam", "AdamW"])
-@pytest.mark.parametrize("options", [{}, {"amsgrad": True}, {"maximize": True, "weight_decay": 0.1}])
+@pytest.mark.parametrize(
+    "options", [{}, {"amsgrad": True}, {"maximize": True, "weight_decay": 0.1}]
+)
 def test_groups_and_a_scheduler_follow_torch(name, options):
     def run(kind):
         params = adam.weights(*SHAPES, 4)
@@ -46,7 +48,10 @@ def test_the_arguments_are_those_of_torch():
 def test_the_arguments_of_deepspeed_by_position(decoupled, corrected):
     group = {"lr": 0.1, "betas": (0.8, 0.9), "eps": 0.01, "weight_decay": 0.2, "amsgrad": False}
     group |= {"maximize": False, "decoupled_weight_decay": decoupled, "bias_correction": corrected}
-    for kind, rest in [(optim.CPUAdam, (0.2, False, decoupled)), (optim.FusedAdam, (decoupled, 0.2))]:
+    for kind, rest in [
+        (optim.CPUAdam, (0.2, False, decoupled)),
+        (optim.FusedAdam, (decoupled, 0.2)),
+    ]:
         (param,) = adam.weights(50, dtype=torch.float64)
         adam.give_gradients([param], 0)
         expected, _ = adam.reference(param, param.grad, {}, group)
@@ -91,7 +96,9 @@ def unusual(kind):
 )
 def test_whatever_torchs_plain_adam_updates(kind):
     ours = adam.train(optim.AdamW(unusual(kind), 0.1), range(3))
-    adam.assert_close(ours, adam.train(torch.optim.AdamW(unusual(kind), 0.1, foreach=False), range(3)))
+    adam.assert_close(
+        ours, adam.train(torch.optim.AdamW(unusual(kind), 0.1, foreach=False), range(3))
+    )
 
 
 @pytest.mark.parametrize(
@@ -179,7 +186,8 @@ def test_grad_scaler_unscales_and_skips_without_counting(unscale_first):
     adam.assert_close(run(True), run(False))
 
 
-def test_a_tensor_subclass_beside_plain_parameters(tmp_path):
+@pytest.mark.parametrize("split_alike", [True, False], ids=["by the kernels", "by torch"])
+def test_a_dtensor_beside_plain_parameters(tmp_path, split_alike):
     sharded = pytest.importorskip("torch.distributed.tensor", reason="needs DTensor")
     if not hasattr(sharded, "DTensor"):
         pytest.skip("needs the public DTensor of torch 2.5")
@@ -195,15 +203,39 @@ def test_a_tensor_subclass_beside_plain_parameters(tmp_path):
             optimizer = optim.AdamW(params, 0.1, eps=0.01, amsgrad=True, max_grad_norm=1.0)
             for step in range(3):
                 adam.give_gradients([first, second], step)
-                params[0].grad = wrap(first.grad)
+                params[0].grad = wrap(first.grad, split_alike)
                 optimizer.step()
                 optimizer.load_state_dict(optimizer.state_dict())
             return params
 
-        shard, plain = run(lambda x: sharded.distribute_tensor(x, mesh, [sharded.Shard(0)]))
-        adam.assert_close([shard.full_tensor(), plain], run(lambda x: x))
+        def distribute(x, split=True):
+            place = sharded.Shard(0) if split else sharded.Replicate()
+            return sharded.distribute_tensor(x, mesh, [place])
+
+        shard, plain = run(distribute)
+        adam.assert_close([shard.full_tensor(), plain], run(lambda x, *_: x))
     finally:
         torch.distributed.destroy_process_group()
+
+
+def test_a_device_with_no_kernel():
+    param = torch.ones(3, device="meta")
+    param.grad = torch.ones_like(param)
+    optimizer = optim.AdamW([param])
+    optimizer.step()
+    assert optimizer.state[param]["step"] == 1 and optimizer.state[param]["exp_avg"].is_meta
+    optimizer.param_groups[0]["stochastic_rounding"] = True
+    with pytest.raises(RuntimeError, match="stochastic_rounding needs a kernel"):
+        optimizer.step()
+
+
+def test_global_hooks_and_the_profiler_see_a_step():
+    optimizer, calls = optim.Adam(adam.weights(3)), []
+    with register_optimizer_step_pre_hook(lambda *_: calls.append(1)):
+        adam.train(optimizer, [0])
+    with torch.autograd.profiler.profile() as profile:
+        optimizer.step()
+    assert calls == [1] and "Optimizer.step#Adam.step" in [e.name for e in profile.function_events]
 
 
 def test_a_step_allocates_nothing_that_grows():

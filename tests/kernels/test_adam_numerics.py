@@ -3,10 +3,9 @@
 import random
 
 import pytest
+from opbuilder.optim import Adam, AdamW, CPUAdam
 from support import adam
 from support.adam import DEVICE, FLOATS, HALVES, LAYOUTS, torch
-
-from opbuilder.optim import Adam, AdamW, CPUAdam
 
 
 def assert_rounds_to(actual, exact, ulps):
@@ -51,7 +50,10 @@ def test_each_step_of_a_random_optimizer_is_the_float64_one_rounded(seed):
             state = optimizer.state.get(param, {})
             if param.grad is not None:
                 weight = state.get("master_param", param)
-                expected[param] = param.grad.clone(), adam.reference(weight, param.grad, state, group)
+                expected[param] = (
+                    param.grad.clone(),
+                    adam.reference(weight, param.grad, state, group),
+                )
         before = adam.snapshot(optimizer)
         optimizer.step(copy_to=copies)
 
@@ -126,7 +128,9 @@ def test_copies_round_as_torch_does_at_every_tie_and_edge(dtype):
     exact = torch.arange(-(2**15), 2**15).to(torch.int16).view(dtype).float()
     ties = (exact[:-1] / 2 + exact[1:] / 2).nan_to_num(65520, 65520, -65520)
     odd_nan = torch.tensor([2**31 - 1, -1], dtype=torch.int32).view(torch.float32)
-    values = torch.cat([exact, ties, ties.nextafter(exact[1:]), ties.nextafter(exact[:-1]), odd_nan])
+    values = torch.cat(
+        [exact, ties, ties.nextafter(exact[1:]), ties.nextafter(exact[:-1]), odd_nan]
+    )
     for layout in ("contiguous", "odd offset"):
         param = adam.laid_out(values, layout)
         param.grad, copy = torch.zeros_like(param), torch.empty_like(param, dtype=dtype)

@@ -6,10 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from opbuilder import optim
 from support import adam, cross
 from support.project import ROOT, run
-
-from opbuilder import optim
 
 FEATURES = {"scalar": "", "avx2": "avx2", "avx512": "avx512bw", "neon": "asimd"}
 # The operator, since an optimizer's imports take minutes under qemu.
@@ -67,7 +66,8 @@ def driver(project, architecture):
     body = f"""
     add_torch_library(program STATIC SOURCES [[{Path(__file__).with_name("driver.cpp")}]]
       INCLUDE_DIRECTORIES [[{kernels}/adam]] [[{kernels}/common]] CXX_OPTIONS -ffp-contract=off)
-    opbuilder_target_sources(program SOURCES [[{kernels}/adam/cpu/kernels.cpp]] ISAS avx2 avx512 neon)
+    opbuilder_target_sources(program SOURCES [[{kernels}/adam/cpu/kernels.cpp]]
+      ISAS avx2 avx512 neon)
     """
     return cross.build_program(project, architecture, body)
 

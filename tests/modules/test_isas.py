@@ -58,6 +58,8 @@ PROGRAM = """
 add_torch_library(kernels STATIC SOURCES main.cpp)
 opbuilder_target_sources(kernels SOURCES work.cpp work.h ISAS {isas})
 add_library(late STATIC late.cpp)
+target_include_directories(late PRIVATE $<TARGET_PROPERTY:kernels,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_features(late PRIVATE cxx_std_17)
 add_executable(program empty.cpp)
 target_link_libraries(program kernels late)
 """
@@ -117,7 +119,9 @@ def test_forcing_a_path(cpu):
 
 def test_an_edit_and_the_sources_own_properties_reach_every_build(cpu):
     body = MODULE.format(isas="avx2")
-    configure(cpu, f"{body}set_source_files_properties(work.cpp PROPERTIES COMPILE_DEFINITIONS MINE=7)").ok()
+    configure(
+        cpu, f"{body}set_source_files_properties(work.cpp PROPERTIES COMPILE_DEFINITIONS MINE=7)"
+    ).ok()
     assert {"-mavx2", "-DMINE=7", "-DOPBUILDER_ISA_AVX2=1"} <= set(cpu.flags("work.avx2.cpp"))
     for source in ("work.scalar.cpp", "m.cpp"):
         assert not [flag for flag in cpu.flags(source) if flag.startswith("-m")]
@@ -153,13 +157,13 @@ def test_bad_arguments(cpu, arguments, message):
 )
 def test_other_architectures_get_only_their_own_flags(cpu, architecture, builds):
     body = PROGRAM.format(isas="avx2 avx512 neon native")
-    configure(cpu, body, f"-DCMAKE_CXX_COMPILER={cross.compiler(architecture)}", "-DCMAKE_SYSTEM_NAME=Linux").fails(
-        "native means this machine's CPU"
-    )
-    shutil.rmtree(cpu.binary)
-    # As on such a machine: its compiler, and no cross-compiling.
-    cpu.configure(f"-DCMAKE_CXX_COMPILER={cross.compiler(architecture)}").ok()
-    files = [entry["file"] for entry in json.loads((cpu.binary / "compile_commands.json").read_text())]
+    options = f"-DCMAKE_CXX_COMPILER={cross.compiler(architecture)}", "-DCMAKE_SYSTEM_NAME=Linux"
+    configure(cpu, body, *options).fails("native means this machine's CPU")
+    # As on such a machine.
+    configure(cpu, f"set(CMAKE_CROSSCOMPILING FALSE)\n{body}", *options).ok()
+    files = [
+        entry["file"] for entry in json.loads((cpu.binary / "compile_commands.json").read_text())
+    ]
     assert {file.split(".")[-2] for file in files if "/work." in file} == set(builds)
     for isa, flags in builds.items():
         assert [flag for flag in cpu.flags(f"work.{isa}.cpp") if flag.startswith("-m")] == flags

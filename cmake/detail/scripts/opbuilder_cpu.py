@@ -15,7 +15,7 @@ CPUID = {
 
 def hidden_by_emulator() -> set[str]:
     """Under qemu-user or valgrind, the kernel lists more than this process can use."""
-    leaf = getattr(ctypes.CDLL(None), "__x86_get_cpu_features_leaf", None)
+    leaf = getattr(ctypes.CDLL(None), "__x86_get_cpuid_feature_leaf", None)
     if leaf is None:  # Before glibc 2.33.
         return set()
     leaf.restype = ctypes.POINTER(ctypes.c_uint32)

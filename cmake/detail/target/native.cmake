@@ -5,7 +5,15 @@ function(_opbuilder_cpu_features out)
   _opbuilder_load(native python)
   if(NOT native_known)
     _opbuilder_script(script opbuilder_cpu.py)
-    _opbuilder_run(probe 60 "${python_executable}" -I -S -B "${script}")
+    _opbuilder_run(
+      probe
+      60
+      "${python_executable}"
+      -I
+      -S
+      -B
+      "${script}"
+    )
     if(NOT probe_status STREQUAL "0" OR NOT probe_output MATCHES "features: ([^\n]*)")
       _opbuilder_refuse(
         "this CPU's features could not be read (${probe_status}):\n${probe_output}

@@ -27,14 +27,11 @@ struct AllLanes {
   }
 };
 
-#ifndef PF
-#define PF 0
-#endif
-#ifndef NPF
-#define NPF 0
-#endif
-OPBUILDER_INLINE void prefetch(const void* base, DType type, int64_t i, int d = PF) {
-  __builtin_prefetch(static_cast<const char*>(base) + i * size_of(type) + d);
+// The CPU's own prefetcher stops at each page's end. In integers, since this passes the array's.
+OPBUILDER_INLINE void prefetch(const void* base, DType type, int64_t i) {
+  constexpr int kBytesAhead = 512;
+  __builtin_prefetch(
+      bit_cast<const void*>(bit_cast<uintptr_t>(base) + i * size_of(type) + kBytesAhead));
 }
 
 OPBUILDER_INLINE void prefetch(const adam::Arrays& arrays, Format format, int64_t i) {
@@ -49,7 +46,7 @@ OPBUILDER_INLINE void update_vectors(const adam::Arrays arrays, const Format for
                                      const adam::Coefficients<float> c, int64_t begin,
                                      int64_t end) {
   for (int64_t i = begin; i < end; i += kLanes) {
-    if (PF) prefetch(arrays, format, i);
+    prefetch(arrays, format, i);
     adam::update_at<AllLanes>(arrays, format, c, i);
   }
 }
@@ -58,12 +55,14 @@ constexpr Format kAllBFloat16{DType::kBFloat16, DType::kBFloat16, DType::kBFloat
 
 // With 14 bytes for each element, this format is bound by arithmetic and not by memory.
 // Returns where it stopped.
-int64_t update_pairs(const adam::Arrays a, const adam::Coefficients<float> c, int64_t i, int64_t end) {
+int64_t update_pairs(const adam::Arrays a, const adam::Coefficients<float> c, int64_t i,
+                     int64_t end) {
   constexpr int64_t kWidth = 2 * kLanes;
   for (; i + kWidth <= end; i += kWidth) {
-    if (PF) prefetch(a, kAllBFloat16, i);
+    prefetch(a, kAllBFloat16, i);
     const simd::Pairs param = simd::load_pairs(a.param, i), grad = simd::load_pairs(a.grad, i);
-    const simd::Pairs mean = simd::load_pairs(a.exp_avg, i), square = simd::load_pairs(a.exp_avg_sq, i);
+    const simd::Pairs mean = simd::load_pairs(a.exp_avg, i),
+                      square = simd::load_pairs(a.exp_avg_sq, i);
     adam::Element<Floats> even{param.even, grad.even, mean.even, square.even, {}, {}};
     adam::Element<Floats> odd{param.odd, grad.odd, mean.odd, square.odd, {}, {}};
     adam::update<AllLanes>(even, kAllBFloat16, c, i);
@@ -105,7 +104,6 @@ OPBUILDER_INLINE double sum_block(const void* data, DType type, float factor, in
   Floats sums[kSums / kLanes] = {};
   for (int64_t i = begin; i < end; i += kSums) {
     for (int64_t k = 0; k < kSums / kLanes; ++k) {
-      if (NPF && k * kLanes % 16 == 0) prefetch(data, type, i + k * kLanes, NPF);
       const Floats x = simd::load(data, type, i + k * kLanes) * factor;
       sums[k] += x * x;
     }
@@ -138,7 +136,8 @@ void adam_update(const adam::Job& job, const adam::Settings<double>& settings, i
 
 double adam_sum_of_squares(const adam::Gradient& gradient, float factor, int64_t begin,
                            int64_t end) {
-  const auto [data, size, type] = gradient;
+  const void* const data = gradient.data;
+  const DType type = gradient.type;
   const int64_t tail = type == DType::kFloat64 ? begin : end - (end - begin) % kSums;
   double sum = 0;
   for (int64_t i = begin; i < tail; i += kBlock) {

@@ -15,8 +15,7 @@ OPBUILDER_ISA_FUNCTION(adam_update,
                             int64_t begin, int64_t end));
 
 // Of the elements times factor.
-OPBUILDER_ISA_FUNCTION(adam_sum_of_squares,
-                       double(const adam::Gradient& gradient, float factor, int64_t begin,
-                              int64_t end));
+OPBUILDER_ISA_FUNCTION(adam_sum_of_squares, double(const adam::Gradient& gradient, float factor,
+                                                   int64_t begin, int64_t end));
 
 }  // namespace opbuilder

@@ -67,7 +67,8 @@ cudaError_t launch_update(const Job* jobs, size_t count, const Settings<double>*
                           cudaStream_t stream) {
   const Job* const end = jobs + count;
   for (const Job* first = jobs; first != end;) {
-    const Job* last = std::find_if(first, end, [&](const Job& j) { return j.group != first->group; });
+    const Job* last =
+        std::find_if(first, end, [&](const Job& j) { return j.group != first->group; });
     update_group(first, last, settings[first->group], stream);
     first = last;
   }

@@ -19,7 +19,12 @@ constexpr int kAnyFormat = kCommonFormats;
 struct CommonArrays {
   CommonArrays() = default;
   CommonArrays(const Arrays& a)
-      : param(a.param), exp_avg(a.exp_avg), exp_avg_sq(a.exp_avg_sq), grad(a.grad), step(a.step), size(a.size) {}
+      : param(a.param),
+        exp_avg(a.exp_avg),
+        exp_avg_sq(a.exp_avg_sq),
+        grad(a.grad),
+        step(a.step),
+        size(a.size) {}
   __device__ operator Arrays() const {
     return {param, grad, exp_avg, exp_avg_sq, nullptr, nullptr, nullptr, step, size, 0};
   }
@@ -81,8 +86,8 @@ __device__ __forceinline__ void update_pack(const Arrays& a, Format f, const Coe
 // One block for each chunk. kFormat is the index of a common format, or kAnyFormat.
 template <class Real, int kFormat>
 __global__ void __launch_bounds__(kThreads, sizeof(Real) == sizeof(float) ? kBlocksPerProcessor : 1)
-    update_kernel(const OPBUILDER_GRID_CONSTANT UpdateTable<kFormat> table, const Settings<Real> settings,
-                  const Format any_format) {
+    update_kernel(const OPBUILDER_GRID_CONSTANT UpdateTable<kFormat> table,
+                  const Settings<Real> settings, const Format any_format) {
   if (settings.signals.skip()) return;
   const Format format = kFormat == kAnyFormat ? any_format : common_format(kFormat);
   int64_t begin;
@@ -112,7 +117,7 @@ struct StepTable {
 
 // Apart from the update, in which every block of a tensor must read the same count.
 static __global__ void count_kernel(const OPBUILDER_GRID_CONSTANT StepTable table, int count,
-                             Signals signals) {
+                                    Signals signals) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < count && !signals.skip()) *table.steps[i] += 1;
 }

@@ -9,11 +9,10 @@ from typing import Any
 
 import torch
 
-from . import _checkpoint, _kernels, _plain
-from ._state import Group, State, check_group, completed
+from . import _checkpoint, _kernels, _plain, _shards
+from ._state import Copies, Group, State, check_group, completed
 
 Params = Iterable[torch.Tensor] | Iterable[dict[str, Any]] | Iterable[tuple[str, torch.Tensor]]
-Copies = dict[torch.Tensor, torch.Tensor]
 
 _TORCH = importlib.import_module("torch.optim.optimizer")
 
@@ -125,7 +124,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         """For a step that must make state first, or has parameters that no kernel takes."""
         kernels = _kernels.module()
         before = {param: self.state.get(param) for param, _ in self._with_gradients()}
-        plain, norm = [], None
+        plain, shards, norm = [], [], None
         try:
             for group in self.param_groups:
                 check_group(group)
@@ -134,14 +133,20 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
                     raise RuntimeError("Adam does not support sparse gradients")
                 if param.is_cuda and torch.version.cuda:
                     _kernels.require_cuda()
-                self.state[param] = completed(self.state[param], group, param)
-                if not kernels.has_kernel(param):
-                    _plain.check(param, self.state[param], group, copies.get(param))
+                state = self.state[param] = completed(self.state.get(param, {}), group, param)
+                if kernels.has_kernel(param):
+                    continue
+                copy = copies.get(param)
+                if _shards.is_shard(param, state, copy) and kernels.has_kernel(param.to_local()):
+                    shards.append(param)
+                else:
+                    _plain.check(param, state, group, copy)
                     plain.append((param, group))
-            if plain:
+            if plain or shards:
                 grads = (p.grad for p, g in self._with_gradients() if g["max_grad_norm"])
                 norm = _plain.norm(grads, scale)
-            norm = kernels.step(self.param_groups, self.state, copies, scale, found_inf, norm, True)
+            local = _shards.localised(self.param_groups, self.state, copies, shards)
+            norm = kernels.step(*local, scale, found_inf, norm, True)
             if norm is False:
                 raise TypeError("Adam's state holds a moment or master weight that is no tensor")
         except Exception:

@@ -83,7 +83,9 @@ def read(
             f"but the checkpoint has {len(saved_groups)}"
         )
     if stray := [key for key in saved_states if key not in known]:
-        raise ValueError(f"the checkpoint has state for {stray[0]!r}, which is in none of its groups")
+        raise ValueError(
+            f"the checkpoint has state for {stray[0]!r}, which is in none of its groups"
+        )
 
     groups, states = [], {}
     for number, (saved, current) in enumerate(zip(saved_groups, current_groups, strict=True)):

@@ -10,6 +10,7 @@ import torch
 
 Group = dict[str, Any]
 State = dict[str, Any]
+Copies = dict[torch.Tensor, torch.Tensor]
 
 HALVES = (torch.float16, torch.bfloat16)
 FLOATS = (*HALVES, torch.float32, torch.float64)
@@ -60,9 +61,13 @@ def needed_keys(group: Group, param: torch.Tensor) -> set[str]:
     return keys
 
 
+def _step_device(param: torch.Tensor) -> torch.device:
+    """Beside the kernel, so that a step can be skipped or replayed without the host."""
+    return param.device if param.is_cuda and torch.version.cuda else torch.device("cpu")
+
+
 def step_tensor(step: Any, param: torch.Tensor) -> torch.Tensor:
-    """On the parameter's device, so that a step can be skipped or replayed without the host."""
-    return torch.full((), _number("step", step), dtype=torch.float32, device=param.device)
+    return torch.full((), _number("step", step), dtype=torch.float32, device=_step_device(param))
 
 
 def completed(state: State, group: Group, param: torch.Tensor) -> State:
@@ -71,7 +76,7 @@ def completed(state: State, group: Group, param: torch.Tensor) -> State:
     step_fits = (
         isinstance(step, torch.Tensor)
         and step.dtype == torch.float32
-        and step.device == param.device
+        and step.device == _step_device(param)
     )
     missing = needed_keys(group, param) - state.keys()
     if step_fits and not missing:
