@@ -60,7 +60,7 @@ template <class T>
 using Same = T;
 
 // The worst first.
-enum Isa { kScalar, kNeon, kAvx2, kAvx512, kNative, kIsaCount };
+enum Isa : unsigned char { kScalar, kNeon, kAvx2, kAvx512, kNative, kIsaCount };
 constexpr const char* kIsaNames[kIsaCount] = {"scalar", "neon", "avx2", "avx512", "native"};
 
 // Which of the features the native build was free to use.

@@ -173,8 +173,7 @@ py::object step(const py::list& groups, const py::dict& state, const py::dict& c
   for (size_t i = 0; i < params.size(); ++i) {
     if (!gatherer.add_group(groups[i], params[i], leave_out)) return py::bool_(false);
   }
-  return py::cast(gatherer.run(scalar(grad_scale), scalar(found_inf),
-                               scalar(grad_norm)));
+  return py::cast(gatherer.run(scalar(grad_scale), scalar(found_inf), scalar(grad_norm)));
   END_HANDLE_TH_ERRORS_PYBIND
 }
 

@@ -20,7 +20,8 @@ void adam_(at::TensorList params, at::TensorList grads, at::TensorList exp_avgs,
 
   adam::Step step(count);
   step.begin_group({o.lr, o.lr_tensor, o.beta1, o.beta2, o.eps, o.weight_decay, o.max_grad_norm,
-                    o.decoupled_weight_decay, o.maximize, o.bias_correction, o.stochastic_rounding});
+                    o.decoupled_weight_decay, o.maximize, o.bias_correction,
+                    o.stochastic_rounding});
   for (size_t i = 0; i < count; ++i) {
     const auto from = [i](at::TensorList list) -> const at::Tensor* {
       if (list.empty()) return nullptr;
@@ -37,19 +38,22 @@ void adam_(at::TensorList params, at::TensorList grads, at::TensorList exp_avgs,
 namespace {
 
 void adam_operator(at::TensorList params, at::TensorList grads, at::TensorList exp_avgs,
-           at::TensorList exp_avg_sqs, at::TensorList steps, at::TensorList max_exp_avg_sqs,
-           at::TensorList masters, at::TensorList copies, double lr, double beta1, double beta2,
-           double eps, double weight_decay, bool decoupled_weight_decay, bool maximize,
-           bool bias_correction, bool stochastic_rounding, int64_t first_index,
-           c10::optional<double> max_grad_norm, const c10::optional<at::Tensor>& grad_norm,
-           const c10::optional<at::Tensor>& grad_scale, const c10::optional<at::Tensor>& found_inf,
-           const c10::optional<at::Tensor>& lr_tensor) {
+                   at::TensorList exp_avg_sqs, at::TensorList steps, at::TensorList max_exp_avg_sqs,
+                   at::TensorList masters, at::TensorList copies, double lr, double beta1,
+                   double beta2, double eps, double weight_decay, bool decoupled_weight_decay,
+                   bool maximize, bool bias_correction, bool stochastic_rounding,
+                   int64_t first_index, c10::optional<double> max_grad_norm,
+                   const c10::optional<at::Tensor>& grad_norm,
+                   const c10::optional<at::Tensor>& grad_scale,
+                   const c10::optional<at::Tensor>& found_inf,
+                   const c10::optional<at::Tensor>& lr_tensor) {
   const at::Tensor none;
   adam_(params, grads, exp_avgs, exp_avg_sqs, steps,
         {lr, beta1, beta2, eps, weight_decay, decoupled_weight_decay, maximize, bias_correction,
-         stochastic_rounding, first_index, max_grad_norm ? std::optional(*max_grad_norm) : std::nullopt,
-         grad_norm.value_or(none), grad_scale.value_or(none), found_inf.value_or(none),
-         lr_tensor.value_or(none), max_exp_avg_sqs.vec(), masters.vec(), copies.vec()});
+         stochastic_rounding, first_index,
+         max_grad_norm ? std::optional(*max_grad_norm) : std::nullopt, grad_norm.value_or(none),
+         grad_scale.value_or(none), found_inf.value_or(none), lr_tensor.value_or(none),
+         max_exp_avg_sqs.vec(), masters.vec(), copies.vec()});
 }
 
 // There is no output to describe.

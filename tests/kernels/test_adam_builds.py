@@ -29,7 +29,7 @@ def python(*arguments, **variables):
 
 def test_the_example_follows_torchs_loss_curve():
     optim.load_ops()
-    python(ROOT / "examples/adam/run.py").ok("the loss follows torch's")
+    python(ROOT / "examples/adam/run.py", OMP_NUM_THREADS="1").ok("the loss follows torch's")
 
 
 def test_a_cpp_program_calls_the_operator(folder, shared_cache):
@@ -64,8 +64,8 @@ def test_when_the_root_project_builds_the_kernels(cpu, as_subproject, setting, b
     else:
         cpu.source = ROOT
     cpu.configure(*[f"-DOPBUILDER_BUILD_KERNELS={setting}"] * bool(setting)).ok()
-    plan = cpu.build("--", "-n", "-k" if cpu.generator != "Ninja" else "-v").output
-    assert ("bindings.cpp" in plan) == built
+    plan = cpu.binary / "compile_commands.json"
+    assert (plan.exists() and "bindings.cpp" in plan.read_text()) == built
     # The modules install with nothing built.
     installed = [path.name for path in cpu.install().rglob("*")]
     assert ("isa.h" in installed) != as_subproject

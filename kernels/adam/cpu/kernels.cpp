@@ -57,7 +57,7 @@ constexpr Format kAllBFloat16{DType::kBFloat16, DType::kBFloat16, DType::kBFloat
 // Returns where it stopped.
 int64_t update_pairs(const adam::Arrays a, const adam::Coefficients<float> c, int64_t i,
                      int64_t end) {
-  constexpr int64_t kWidth = 2 * kLanes;
+  constexpr int64_t kWidth = int64_t{2} * kLanes;
   for (; i + kWidth <= end; i += kWidth) {
     prefetch(a, kAllBFloat16, i);
     const simd::Pairs param = simd::load_pairs(a.param, i), grad = simd::load_pairs(a.grad, i);

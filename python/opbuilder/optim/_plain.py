@@ -35,7 +35,11 @@ def norm(grads: Iterable[torch.Tensor], grad_scale: torch.Tensor | None) -> torc
         # A DTensor's is of its own shard until it is gathered.
         part = part.full_tensor() if hasattr(part, "full_tensor") else part
         total = part if total is None else torch.hypot(total, part.to(total))
-    return total if total is None or grad_scale is None else total / torch.as_tensor(grad_scale).to(total)
+    return (
+        total
+        if total is None or grad_scale is None
+        else total / torch.as_tensor(grad_scale).to(total)
+    )
 
 
 def update(

@@ -14,7 +14,7 @@ def _local(value: Any) -> Any:
 
 
 def is_shard(param: torch.Tensor, state: State, copy: torch.Tensor | None) -> bool:
-    """Whether it is a DTensor that is split as all its tensors are, so that its part stands alone."""
+    """Whether it is a DTensor that is split like its other tensors, so a part stands alone."""
     placements = getattr(param, "placements", None)
     if placements is None or any(place.is_partial() for place in placements):
         return False
@@ -24,7 +24,10 @@ def is_shard(param: torch.Tensor, state: State, copy: torch.Tensor | None) -> bo
 
 
 def localised(
-    groups: list[Group], state: dict[torch.Tensor, State], copies: Copies, shards: list[torch.Tensor]
+    groups: list[Group],
+    state: dict[torch.Tensor, State],
+    copies: Copies,
+    shards: list[torch.Tensor],
 ) -> tuple[list[Group], dict[torch.Tensor, State], Copies]:
     """The same, with each of the shards' tensors replaced by a view of its local part."""
     parts = {shard: _local(shard).detach() for shard in shards}
