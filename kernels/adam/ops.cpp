@@ -1,4 +1,5 @@
 // torch.ops.opbuilder.adam_, for Python and for C++.
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
 #include "opbuilder/adam.h"

@@ -30,14 +30,22 @@ def test_all_that_holds_on_the_cpu(name):
     run_tests(name).ok(" passed")
 
 
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck"])
-def test_under_compute_sanitizer(tool):
+@pytest.mark.parametrize(
+    ("tool", "cases"),
+    [
+        ("memcheck", "clipping or short_length or one_launch or random_optimizer"),
+        # Only the norm uses shared memory and a workspace.
+        ("racecheck", "clipping and 0.5"),
+        ("initcheck", "clipping and 0.5"),
+    ],
+    ids=["memcheck", "racecheck", "initcheck"],
+)
+def test_under_compute_sanitizer(tool, cases):
     sanitizer = shutil.which("compute-sanitizer")
     assert sanitizer, "the gpu tier needs compute-sanitizer"
     wrapper = [sanitizer, f"--tool={tool}", "--error-exitcode=1"]
     if tool != "initcheck":  # Which must see torch's kernels write.
         wrapper += ["--kernel-name", "kns=opbuilder"]
-    cases = "clipping or short_length or one_launch or (random_optimizer and 1)"
     result = run_tests(FILES[0], "-k", cases, wrapper=wrapper, PYTORCH_NO_CUDA_MEMORY_CACHING="1")
     result.ok(" passed", "0 errors")
 

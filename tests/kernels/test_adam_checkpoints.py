@@ -81,7 +81,7 @@ def test_load_hooks_see_the_whole_checkpoint_and_the_loaded_state():
     adam.assert_same(*(adam.snapshot(o)[i]["exp_avg"] for o, i in [(first, 1), (second, 0)]))
 
 
-@pytest.mark.parametrize("name", ["format_1", "deepspeed_cpu_adam"])
+@pytest.mark.parametrize("name", ["format_1", "deepspeed_cpu_adam", "deepspeed_fused_adam"])
 def test_a_stored_checkpoint_goes_on_as_its_writer_did(name):
     """Each file has a checkpoint, its weights, and the gradients and weights of the next step.
 
@@ -97,18 +97,13 @@ def test_a_stored_checkpoint_goes_on_as_its_writer_did(name):
     adam.assert_close([param.detach().cpu() for param in params], stored["next_weights"])
 
 
-@pytest.mark.parametrize(
-    ("group_step", "steps"),
-    [(0, [{"step": 0}, {"step": 0}, {"step": 5}]), (5, [{}, {}, {}])],
-    ids=["DeepSpeed's FusedAdam", "apex"],
-)
-def test_one_count_for_a_whole_group(group_step, steps):
+def test_a_count_that_is_kept_in_the_group_as_apex_does():
     unbroken = optim.FusedAdam(adam.weights(*SHAPES), lr=0.01)
     params = adam.train(unbroken, range(5))
     group = {"lr": 0.01, "bias_correction": True, "betas": (0.9, 0.999), "eps": 1e-8}
-    group |= {"weight_decay": 0.0, "step": group_step, "params": [0, 1, 2]}
+    group |= {"weight_decay": 0.0, "step": 5, "params": [0, 1, 2]}
     state = {
-        i: {key: unbroken.state[param][key] for key in ("exp_avg", "exp_avg_sq")} | steps[i]
+        i: {key: unbroken.state[param][key] for key in ("exp_avg", "exp_avg_sq")}
         for i, param in enumerate(params)
     }
     resumed = optim.FusedAdam(twins(params))

@@ -10,6 +10,7 @@ constexpr int kThreads = 256;
 constexpr int kWidth = 4;
 constexpr int kPacks = 8;
 constexpr int kChunk = kThreads * kWidth * kPacks;
+constexpr int64_t kPackStride = kChunk / kPacks;
 using NormTable = Table<Gradient, kChunk>;
 
 // The result is thread 0's.
@@ -26,14 +27,14 @@ __device__ double sum_over_block(double value) {
 // This thread's share of a chunk. Both ways add in one order, so alignment changes nothing.
 template <class Real, DType kType>
 __device__ __forceinline__ Real sum_share(const Gradient& gradient, int64_t begin, float factor) {
-  const int64_t first = begin + threadIdx.x * kWidth;
+  const int64_t first = begin + int64_t{threadIdx.x} * kWidth;
   Real sum = 0;
   if (kType != DType::kFloat64 && begin + kChunk <= gradient.size &&
       Pack<kWidth>::is_aligned(gradient.data, kType)) {
     Pack<kWidth> packs[kPacks];
 #pragma unroll
     for (int p = 0; p < kPacks; ++p) {
-      packs[p].load(gradient.data, kType, first + p * kThreads * kWidth);
+      packs[p].load(gradient.data, kType, first + p * kPackStride);
     }
 #pragma unroll
     for (int k = 0; k < kPacks * kWidth; ++k) {
@@ -44,7 +45,7 @@ __device__ __forceinline__ Real sum_share(const Gradient& gradient, int64_t begi
   }
 #pragma unroll 4
   for (int k = 0; k < kPacks * kWidth; ++k) {
-    const int64_t i = first + k / kWidth * kThreads * kWidth + k % kWidth;
+    const int64_t i = first + k / kWidth * kPackStride + k % kWidth;
     const Real x = i < gradient.size ? load_one<Real>(gradient.data, kType, i) * factor : 0;
     sum += x * x;
   }
@@ -57,7 +58,7 @@ __global__ void __launch_bounds__(kThreads)
                    double* sums, bool is_first) {
   const float factor = grad_scale ? 1 / *grad_scale : 1;
   double sum = 0;
-  for (int chunk = blockIdx.x; chunk < table.chunks; chunk += gridDim.x) {
+  for (unsigned chunk = blockIdx.x; chunk < table.chunks; chunk += gridDim.x) {
     int64_t begin;
     const Gradient gradient = table.find(chunk, begin);
     switch (gradient.type) {
@@ -80,7 +81,7 @@ __global__ void __launch_bounds__(kThreads)
 
 __global__ void __launch_bounds__(kThreads) root_kernel(const double* sums, double* norm) {
   double sum = 0;
-  for (int i = threadIdx.x; i < kNormWorkspace; i += kThreads) sum += sums[i];
+  for (unsigned i = threadIdx.x; i < kNormWorkspace; i += kThreads) sum += sums[i];
   sum = sum_over_block(sum);
   if (threadIdx.x == 0) *norm = sqrt(sum);
 }

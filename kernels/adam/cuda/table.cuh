@@ -24,8 +24,8 @@ struct Table {
   static constexpr int kCapacity = kTableBytes / (sizeof(Entry) + sizeof(int));
 
   int count = 0;
-  int chunks = 0;
-  int first_chunk[kCapacity];
+  unsigned chunks = 0;
+  unsigned first_chunk[kCapacity];
   Entry entries[kCapacity];
 
   // Whether there was room. An empty table has room for any tensor that fits in memory.
@@ -35,14 +35,14 @@ struct Table {
     if (more == 0) return true;
     first_chunk[count] = chunks;
     entries[count++] = entry;
-    chunks += static_cast<int>(more);
+    chunks += static_cast<unsigned>(more);
     return true;
   }
 
-  void clear() { count = chunks = 0; }
+  void clear() { count = 0, chunks = 0; }
 
   // The entry that holds a chunk. Sets begin to the chunk's first element there.
-  __device__ const Entry& find(int chunk, int64_t& begin) const {
+  __device__ const Entry& find(unsigned chunk, int64_t& begin) const {
     int low = 0;
     for (int high = count; high - low > 1;) {
       const int middle = (low + high) / 2;

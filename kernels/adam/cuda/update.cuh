@@ -92,20 +92,20 @@ __global__ void __launch_bounds__(kThreads, sizeof(Real) == sizeof(float) ? kBlo
   const Format format = kFormat == kAnyFormat ? any_format : common_format(kFormat);
   int64_t begin;
   const Arrays arrays = table.find(blockIdx.x, begin);
-  const int size = arrays.size - begin < kChunk ? arrays.size - begin : kChunk;
+  const auto size = static_cast<unsigned>(arrays.size - begin < kChunk ? arrays.size - begin : kChunk);
   const Coefficients<Real> c = coefficients<Real>(settings, arrays);
 
-  int packed = 0;
+  unsigned packed = 0;
   if constexpr (sizeof(Real) == sizeof(float)) {
     constexpr int kWidth = kFormat != kAnyFormat && is_16_bit(common_format(kFormat).state) ? 8 : 4;
     if (is_aligned<kWidth>(arrays, format)) packed = size - size % kWidth;
 #pragma unroll 1
-    for (int i = threadIdx.x * kWidth; i < packed; i += kThreads * kWidth) {
+    for (unsigned i = threadIdx.x * kWidth; i < packed; i += kThreads * kWidth) {
       update_pack<kWidth>(arrays, format, c, begin + i);
     }
   }
 #pragma unroll 1
-  for (int i = packed + threadIdx.x; i < size; i += kThreads) {
+  for (unsigned i = packed + threadIdx.x; i < size; i += kThreads) {
     update_at<OneLane<Real>>(arrays, format, c, begin + i);
   }
 }
@@ -116,9 +116,9 @@ struct StepTable {
 };
 
 // Apart from the update, in which every block of a tensor must read the same count.
-static __global__ void count_kernel(const OPBUILDER_GRID_CONSTANT StepTable table, int count,
+static __global__ void count_kernel(const OPBUILDER_GRID_CONSTANT StepTable table, unsigned count,
                                     Signals signals) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < count && !signals.skip()) *table.steps[i] += 1;
 }
 
