@@ -1,11 +1,10 @@
 // The private module behind opbuilder.optim. It reads an optimizer's own groups and state, since
 // building lists for the operator in Python would take longer than a GPU takes to update them.
-#include <ATen/ops/scalar_tensor.h>
-#include <torch/csrc/autograd/python_variable.h>
-
 #include <array>
+#include <utility>
 #include <vector>
 
+#include "readers.h"
 #include "step.h"
 
 namespace opbuilder::adam {
@@ -13,92 +12,6 @@ namespace {
 
 // opbuilder/optim/_kernels.py refuses a module with another number.
 constexpr int kInterface = 1;
-
-const at::Tensor* tensor_in(PyObject* object) {
-  return object && THPVariable_Check(object) ? &THPVariable_Unpack(object) : nullptr;
-}
-
-double number(py::handle object) {
-  const double value = PyFloat_AsDouble(object.ptr());
-  if (value == -1 && PyErr_Occurred()) throw py::error_already_set();
-  return value;
-}
-
-// Undefined for None.
-at::Tensor scalar(py::handle object) {
-  if (object.is_none()) return {};
-  const at::Tensor* tensor = tensor_in(object.ptr());
-  return tensor ? *tensor : at::scalar_tensor(number(object), at::kDouble);
-}
-
-bool flag(py::handle group, const char* key) { return py::bool_(py::object(group[key])); }
-
-Options read_options(py::handle group) {
-  Options options;
-  const py::object lr = group["lr"], limit = group["max_grad_norm"];
-  const py::tuple betas = py::object(group["betas"]);
-  TORCH_CHECK_VALUE(betas.size() == 2, "betas must be two numbers");
-  if (!PyFloat_Check(lr.ptr()) && tensor_in(lr.ptr())) {
-    options.lr_tensor = scalar(lr);
-  } else {
-    options.lr = number(lr);
-  }
-  options.beta1 = number(betas[0]);
-  options.beta2 = number(betas[1]);
-  options.eps = number(group["eps"]);
-  options.weight_decay = number(group["weight_decay"]);
-  if (!limit.is_none()) options.max_grad_norm = number(limit);
-  options.decoupled_weight_decay = flag(group, "decoupled_weight_decay");
-  options.maximize = flag(group, "maximize");
-  options.bias_correction = flag(group, "bias_correction");
-  options.stochastic_rounding = flag(group, "stochastic_rounding");
-  return options;
-}
-
-// Looks up keys in a dict that usually has them in that order. Hashing a tensor runs Python code.
-class InOrder {
- public:
-  explicit InOrder(PyObject* dict) : dict_(dict), left_(PyDict_GET_SIZE(dict)) { advance(); }
-
-  PyObject* find(PyObject* key) {
-    PyObject* value = value_;
-    if (key == key_) {
-      advance();
-      return value;
-    }
-    if (PyDict_GET_SIZE(dict_) == 0) return nullptr;
-    value = PyDict_GetItemWithError(dict_, key);
-    if (!value && PyErr_Occurred()) throw py::error_already_set();
-    return value;
-  }
-
-  void skip(PyObject* key) {
-    if (key == key_) advance();
-  }
-
- private:
-  void advance() {
-    if (left_-- <= 0 || !PyDict_Next(dict_, &position_, &key_, &value_)) key_ = nullptr;
-  }
-
-  PyObject *dict_, *key_ = nullptr, *value_ = nullptr;
-  Py_ssize_t left_, position_ = 0;
-};
-
-// Takes what a slot needs from a parameter's state. False if some of it is missing.
-bool read_state(Slot& slot, PyObject* state, bool amsgrad, bool master) {
-  static const std::array<PyObject*, 5> kKeys = {
-      PyUnicode_InternFromString("step"), PyUnicode_InternFromString("exp_avg"),
-      PyUnicode_InternFromString("exp_avg_sq"), PyUnicode_InternFromString("max_exp_avg_sq"),
-      PyUnicode_InternFromString("master_param")};
-  if (!state || !PyDict_Check(state)) return false;
-  InOrder values(state);
-  return (slot.step = tensor_in(values.find(kKeys[0]))) &&
-         (slot.exp_avg = tensor_in(values.find(kKeys[1]))) &&
-         (slot.exp_avg_sq = tensor_in(values.find(kKeys[2]))) &&
-         (!amsgrad || (slot.max_exp_avg_sq = tensor_in(values.find(kKeys[3])))) &&
-         (!master || (slot.master = tensor_in(values.find(kKeys[4]))));
-}
 
 class Gatherer {
  public:
@@ -124,8 +37,35 @@ class Gatherer {
       slot.copy = tensor_in(copies_.find(object.ptr()));
       const bool master = masters && c10::isReducedFloatingType(param.scalar_type());
       if (!read_state(slot, states_.find(object.ptr()), amsgrad, master)) return false;
+      if (!enqueue(slot)) return false;
+    }
+    return add_waiting();
+  }
+
+  at::Tensor run(const at::Tensor& scale, const at::Tensor& found_inf, const at::Tensor& norm) {
+    std::optional<py::gil_scoped_release> release;
+    if (step_.is_all_in_place_on_cpu()) release.emplace();
+    return step_.run(scale, found_inf, norm);
+  }
+
+ private:
+  // A slot waits a little, so that its tensors' cache misses overlap with those of the next ones.
+  bool enqueue(const Slot& slot) {
+    for (const at::Tensor* tensor :
+         {slot.param, slot.grad, slot.step, slot.exp_avg, slot.exp_avg_sq}) {
+      const auto address = reinterpret_cast<uintptr_t>(tensor->unsafeGetTensorImpl());
+      for (size_t at = 16; at < sizeof(c10::TensorImpl) + 48; at += 64) {
+        __builtin_prefetch(reinterpret_cast<const void*>(address + at));
+      }
+    }
+    queue_[waiting_++] = slot;
+    return waiting_ < queue_.size() || add_waiting();
+  }
+
+  bool add_waiting() {
+    for (const Slot& slot : c10::ArrayRef<Slot>(queue_.data(), std::exchange(waiting_, 0))) {
+      const at::Tensor &param = *slot.param, &count = *slot.step;
       if (!step_.add_if_ordinary(slot)) {
-        const at::Tensor& count = *slot.step;
         if (!has_kernel(param) || count.dtype() != at::kFloat || count.device() != param.device()) {
           return false;
         }
@@ -136,13 +76,6 @@ class Gatherer {
     return true;
   }
 
-  at::Tensor run(const at::Tensor& scale, const at::Tensor& found_inf, const at::Tensor& norm) {
-    std::optional<py::gil_scoped_release> release;
-    if (step_.is_all_in_place_on_cpu()) release.emplace();
-    return step_.run(scale, found_inf, norm);
-  }
-
- private:
   // A CPU step lets other threads run, and they might drop a tensor or swap its data.
   void hold(const Slot& slot) {
     for (const at::Tensor* tensor :
@@ -155,6 +88,8 @@ class Gatherer {
   InOrder states_, copies_;
   Step step_;
   uint32_t count_ = 0;
+  std::array<Slot, 16> queue_{};
+  size_t waiting_ = 0;
   std::vector<c10::Storage> held_;
 };
 

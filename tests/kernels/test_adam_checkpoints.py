@@ -10,6 +10,8 @@ from support import adam
 from support.adam import DEVICE, torch
 
 STORED = Path(__file__).with_name("checkpoints")
+# Before it became the default, torch's safe loader did not know every dtype.
+SAFE = torch.__version__ >= "2.6"
 SHAPES = (33, 7), 70, ()
 
 
@@ -17,7 +19,7 @@ def saved(optimizer):
     file = io.BytesIO()
     torch.save(optimizer.state_dict(), file)
     file.seek(0)
-    return torch.load(file, map_location="cpu", weights_only=True)
+    return torch.load(file, map_location="cpu", weights_only=SAFE)
 
 
 def twins(params):
@@ -87,7 +89,7 @@ def test_a_stored_checkpoint_goes_on_as_its_writer_did(name):
 
     They are never written again: a new format adds a file.
     """
-    stored = torch.load(STORED / f"{name}.pt", weights_only=True)
+    stored = torch.load(STORED / f"{name}.pt", weights_only=SAFE)
     params = twins(stored["weights"])
     optimizer = optim.CPUAdam(params)
     optimizer.load_state_dict(stored["checkpoint"])

@@ -92,7 +92,8 @@ __global__ void __launch_bounds__(kThreads, sizeof(Real) == sizeof(float) ? kBlo
   const Format format = kFormat == kAnyFormat ? any_format : common_format(kFormat);
   int64_t begin;
   const Arrays arrays = table.find(blockIdx.x, begin);
-  const auto size = static_cast<unsigned>(arrays.size - begin < kChunk ? arrays.size - begin : kChunk);
+  const auto size =
+      static_cast<unsigned>(arrays.size - begin < kChunk ? arrays.size - begin : kChunk);
   const Coefficients<Real> c = coefficients<Real>(settings, arrays);
 
   unsigned packed = 0;
