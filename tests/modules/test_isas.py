@@ -69,6 +69,12 @@ MODULE = """
 add_torch_extension(m SOURCES m.cpp)
 opbuilder_target_sources(m SOURCES work.cpp ISAS {isas})
 """
+GENERATED = """
+add_torch_library(k SHARED SOURCES ../empty.cpp INCLUDE_DIRECTORIES ..)
+add_custom_command(OUTPUT made.cpp VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/work.cpp made.cpp)
+opbuilder_target_sources(k SOURCES made.cpp ISAS avx2)
+"""
 
 
 def configure(project, body, *options):
@@ -219,3 +225,12 @@ def test_a_prebuilt_native_op_is_passed_over_on_a_lesser_cpu(folder, pip):
     jit.run(op + "Op().build(); print(Op().load(jit=False).value())").ok("default")
     jit.wrapper = cross.emulated_x86("Nehalem")
     jit.run(op + "Op().load(jit=False)").fails("cannot be used: m was built as native code")
+
+
+def test_a_generated_source_in_a_shared_library_of_another_directory(cpu):
+    write(cpu.source / "lib/CMakeLists.txt", GENERATED)
+    configure(cpu, "add_subdirectory(lib)\nadd_torch_extension(m SOURCES m.cpp LIBRARIES k)").ok()
+    cpu.build().ok()
+    code = "import sys; sys.path[0] = sys.argv[1]; import m; print(m.value())"
+    for model, expected in [("Nehalem", "isa_scalar"), ("Haswell", "isa_avx2")]:
+        cpu.run(*cross.emulated_x86(model), cpu.python, "-c", code, cpu.binary).ok(expected)
