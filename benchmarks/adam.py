@@ -33,11 +33,16 @@ WORK: dict[str, tuple[Sequence[tuple[int, ...]], torch.dtype, bool]] = {
 }
 
 # Adam's memory traffic, with next to no arithmetic.
-BODY = "const float x = b[i]; a[i] += x; c[i] += x; d[i] += x;"
 ARRAYS = "float* __restrict a, const float* __restrict b, float* __restrict c, float* __restrict d"
 STREAM_ON_CPU = f"""
 extern "C" void stream({ARRAYS}, long n) {{
-  _Pragma("omp parallel for simd") for (long i = 0; i < n; ++i) {{ {BODY} }}
+  _Pragma("omp parallel for schedule(dynamic, 8192)") for (long line = 0; line < n; line += 16) {{
+    const float* arrays[] = {{a, b, c, d}};
+    for (const float* array : arrays) __builtin_prefetch(array + line + 128);
+    _Pragma("omp simd") for (long i = line; i < line + 16; ++i) {{
+      a[i] += b[i], c[i] += b[i], d[i] += b[i];
+    }}
+  }}
 }}"""
 STREAM_ON_GPU = f"""
 __global__ void kernel(float4* a, const float4* b, float4* c, float4* d) {{

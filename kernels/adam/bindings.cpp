@@ -19,7 +19,7 @@ class Gatherer {
       : states_(state.ptr()), copies_(copies.ptr()), step_(count) {}
 
   // False if a parameter needs Python's attention first. Those without a kernel may be left out.
-  bool add_group(py::handle group, const py::tuple& params, bool leave_out) {
+  bool add_group(py::handle group, const py::list& params, bool leave_out) {
     step_.begin_group(read_options(group));
     const bool amsgrad = flag(group, "amsgrad"), masters = flag(group, "master_weights");
     for (const py::handle object : params) {
@@ -78,6 +78,7 @@ class Gatherer {
 
   // A CPU step lets other threads run, and they might drop a tensor or swap its data.
   void hold(const Slot& slot) {
+    params_.push_back(*slot.param);
     for (const at::Tensor* tensor :
          {slot.param, slot.grad, slot.step, slot.exp_avg, slot.exp_avg_sq, slot.max_exp_avg_sq,
           slot.master, slot.copy}) {
@@ -90,6 +91,7 @@ class Gatherer {
   uint32_t count_ = 0;
   std::array<Slot, 16> queue_{};
   size_t waiting_ = 0;
+  std::vector<at::Tensor> params_;
   std::vector<c10::Storage> held_;
 };
 
@@ -98,8 +100,7 @@ class Gatherer {
 py::object step(const py::list& groups, const py::dict& state, const py::dict& copies,
                 py::handle grad_scale, py::handle found_inf, py::handle grad_norm, bool leave_out) {
   HANDLE_TH_ERRORS
-  // As tuples, which keep the parameters alive.
-  std::vector<py::tuple> params;
+  std::vector<py::list> params;
   size_t count = 0;
   for (const py::handle group : groups) {
     count += params.emplace_back(py::object(group["params"])).size();

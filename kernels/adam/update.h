@@ -104,9 +104,20 @@ OPBUILDER_INLINE void round_with_noise(Element<V>& e, Format format, uint64_t ke
   }
 }
 
+// A weight whose moments are up to date, and that waits for its division.
+template <class V>
+struct Pending {
+  V weight, numerator, root;
+
+  template <class Real>
+  OPBUILDER_INLINE V finish(const Coefficients<Real>& c) const {
+    return weight * c.weight_factor - numerator / (root * c.rms_correction + c.eps);
+  }
+};
+
 template <class Lanes, class V, class Real>
-OPBUILDER_INLINE void update(Element<V>& e, Format format, const Coefficients<Real>& c,
-                             int64_t index) {
+OPBUILDER_INLINE Pending<V> update_moments(Element<V>& e, Format format,
+                                           const Coefficients<Real>& c) {
   using U = typename Lanes::Bits;
   using Single = typename Lanes::Single;
   V weight = e.param;
@@ -125,9 +136,15 @@ OPBUILDER_INLINE void update(Element<V>& e, Format format, const Coefficients<Re
   if (format.amsgrad) {
     square = e.max_exp_avg_sq = e.max_exp_avg_sq > square ? e.max_exp_avg_sq : square;
   }
-  const V denominator = Lanes::sqrt(square) * c.rms_correction + c.eps;
-  e.param = e.master = weight * c.weight_factor - e.exp_avg * c.step_size / denominator;
+  return {weight, e.exp_avg * c.step_size, Lanes::sqrt(square)};
+}
 
+template <class Lanes, class V, class Real>
+OPBUILDER_INLINE void update(Element<V>& e, Format format, const Coefficients<Real>& c,
+                             int64_t index) {
+  using U = typename Lanes::Bits;
+  using Single = typename Lanes::Single;
+  e.param = e.master = update_moments<Lanes>(e, format, c).finish(c);
   if (format.stochastic) round_with_noise<Lanes>(e, format, c.noise_key, index);
   if (format.copy != DType::kNone && is_16_bit(format.param)) {
     // The copy is of the weight as it is stored.

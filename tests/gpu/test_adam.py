@@ -109,7 +109,7 @@ def test_few_launches():
         optimizer.step()
         torch.cuda.synchronize()
     kernels = [event for event in profile.events() if "opbuilder::adam" in event.name]
-    assert 0 < len(kernels) <= (8 if int(torch.version.cuda.split(".")[0]) >= 13 else 33)
+    assert 0 < len(kernels) <= (5 if int(torch.version.cuda.split(".")[0]) >= 13 else 33)
 
 
 def test_cpu_and_gpu_parameters_share_one_norm_and_a_pinned_copy_is_written():

@@ -110,6 +110,17 @@ def test_every_short_length_equals_the_start_of_a_long_one(dtype, layout):
         assert optimizer.state[param]["step"] == 1
 
 
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("state_dtype", [None, torch.bfloat16])
+def test_many_tensors_equal_one_launch_on_them_joined(dtype, state_dtype):
+    (whole,) = adam.train(Adam(adam.weights((700, 40), dtype=dtype), 0.1, state_dtype=state_dtype), [0])
+    rows = list(adam.weights((700, 40), dtype=dtype)[0].detach())
+    for row, grad in zip(rows, whole.grad, strict=True):
+        row.grad = grad
+    Adam(rows, 0.1, state_dtype=state_dtype).step()
+    assert torch.equal(torch.stack(rows), whole)
+
+
 def test_more_tensors_than_one_launch_holds():
     shapes = [(n % 37,) for n in range(4500)]
     ours, theirs = adam.weights(*shapes), adam.weights(*shapes)

@@ -53,25 +53,47 @@ OPBUILDER_INLINE void update_vectors(const adam::Arrays arrays, const Format for
 
 constexpr Format kAllBFloat16{DType::kBFloat16, DType::kBFloat16, DType::kBFloat16};
 
-// With 14 bytes for each element, this format is bound by arithmetic and not by memory.
+constexpr int64_t kPairLanes = int64_t{2} * kLanes;
+
+struct PendingPairs {
+  adam::Pending<Floats> even, odd;
+
+  OPBUILDER_INLINE simd::Pairs finish(const adam::Coefficients<float>& c) const {
+    return {even.finish(c), odd.finish(c)};
+  }
+};
+
+OPBUILDER_INLINE PendingPairs start_pairs(const adam::Arrays& a, const adam::Coefficients<float>& c,
+                                          int64_t i) {
+  prefetch(a, kAllBFloat16, i);
+  const simd::Pairs param = simd::load_pairs(a.param, i), grad = simd::load_pairs(a.grad, i);
+  const simd::Pairs mean = simd::load_pairs(a.exp_avg, i),
+                    square = simd::load_pairs(a.exp_avg_sq, i);
+  adam::Element<Floats> even{param.even, grad.even, mean.even, square.even, {}, {}};
+  adam::Element<Floats> odd{param.odd, grad.odd, mean.odd, square.odd, {}, {}};
+  const PendingPairs pending{adam::update_moments<AllLanes>(even, kAllBFloat16, c),
+                             adam::update_moments<AllLanes>(odd, kAllBFloat16, c)};
+  simd::store_pairs(a.exp_avg, i, {even.exp_avg, odd.exp_avg});
+  simd::store_pairs(a.exp_avg_sq, i, {even.exp_avg_sq, odd.exp_avg_sq});
+  return pending;
+}
+
+// With 14 bytes for each element, this format is bound by arithmetic and not by memory. So the
+// square root, the division and the store are each a turn apart, and none waits for the last.
 // Returns where it stopped.
 int64_t update_pairs(const adam::Arrays a, const adam::Coefficients<float> c, int64_t i,
                      int64_t end) {
-  constexpr int64_t kWidth = int64_t{2} * kLanes;
-  for (; i + kWidth <= end; i += kWidth) {
-    prefetch(a, kAllBFloat16, i);
-    const simd::Pairs param = simd::load_pairs(a.param, i), grad = simd::load_pairs(a.grad, i);
-    const simd::Pairs mean = simd::load_pairs(a.exp_avg, i),
-                      square = simd::load_pairs(a.exp_avg_sq, i);
-    adam::Element<Floats> even{param.even, grad.even, mean.even, square.even, {}, {}};
-    adam::Element<Floats> odd{param.odd, grad.odd, mean.odd, square.odd, {}, {}};
-    adam::update<AllLanes>(even, kAllBFloat16, c, i);
-    adam::update<AllLanes>(odd, kAllBFloat16, c, i);
-    simd::store_pairs(a.exp_avg, i, {even.exp_avg, odd.exp_avg});
-    simd::store_pairs(a.exp_avg_sq, i, {even.exp_avg_sq, odd.exp_avg_sq});
-    simd::store_pairs(a.param, i, {even.param, odd.param});
+  if (end - i < 2 * kPairLanes) return i;
+  simd::Pairs finished = start_pairs(a, c, i).finish(c);
+  PendingPairs pending = start_pairs(a, c, i + kPairLanes);
+  for (; i + 3 * kPairLanes <= end; i += kPairLanes) {
+    simd::store_pairs(a.param, i, finished);
+    finished = pending.finish(c);
+    pending = start_pairs(a, c, i + 2 * kPairLanes);
   }
-  return i;
+  simd::store_pairs(a.param, i, finished);
+  simd::store_pairs(a.param, i + kPairLanes, pending.finish(c));
+  return i + 2 * kPairLanes;
 }
 
 template <int kIndex = 0>

@@ -17,11 +17,13 @@ namespace opbuilder::adam {
 // Arguments may pass 4 KiB from CUDA 12.1 on, but only CUDA 13 rules out the GPUs and drivers
 // that cannot take them. The rest of the room is for the kernel's other arguments.
 constexpr int kTableBytes = CUDART_VERSION >= 13000 ? 16000 : 3840;
+// A launch takes longer the larger its arguments are, so this pays only where it saves launches.
+constexpr int kLargeTableBytes = CUDART_VERSION >= 13000 ? 32000 : kTableBytes;
 
 // Tensors are cut into chunks of kChunk elements, which are numbered through the whole table.
-template <class Entry, int kChunk>
+template <class Entry, int kChunk, int kBytes = kTableBytes>
 struct Table {
-  static constexpr int kCapacity = kTableBytes / (sizeof(Entry) + sizeof(int));
+  static constexpr int kCapacity = kBytes / (sizeof(Entry) + sizeof(int));
 
   int count = 0;
   unsigned chunks = 0;

@@ -27,15 +27,16 @@ Settings<float> in_float(const Settings<double>& s) {
 }
 
 // Updates those of the jobs that have this format.
-template <int kFormat, class Real>
+template <int kFormat, int kBytes = kTableBytes, class Real>
 void launch_tables(const Job* first, const Job* last, Format format, const Settings<Real>& settings,
                    cudaStream_t stream) {
-  UpdateTable<kFormat> table;
+  UpdateTable<kFormat, kBytes> table;
   while (first != last) {
     table.clear();
     while (first != last && (!(first->format == format) || table.add(first->arrays))) ++first;
     if (table.count == 0) return;
-    update_kernel<Real, kFormat><<<table.chunks, kThreads, 0, stream>>>(table, settings, format);
+    update_kernel<Real, kFormat, kBytes>
+        <<<table.chunks, kThreads, 0, stream>>>(table, settings, format);
   }
 }
 
@@ -45,6 +46,10 @@ void update_format(const Job* first, const Job* last, Format format,
   if constexpr (kFormat != kAnyFormat) {
     if (!(format == common_format(kFormat))) {
       return update_format<kFormat + 1>(first, last, format, settings, stream);
+    }
+    if (last - first > UpdateTable<kFormat, kTableBytes>::kCapacity) {
+      return launch_tables<kFormat, kLargeTableBytes>(first, last, format, in_float(settings),
+                                                      stream);
     }
   } else if (format.needs_double()) {
     return launch_tables<kAnyFormat>(first, last, format, settings, stream);

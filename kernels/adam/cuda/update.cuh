@@ -35,8 +35,9 @@ struct CommonArrays {
   int64_t size;
 };
 
-template <int kFormat>
-using UpdateTable = Table<std::conditional_t<kFormat == kAnyFormat, Arrays, CommonArrays>, kChunk>;
+template <int kFormat, int kBytes>
+using UpdateTable =
+    Table<std::conditional_t<kFormat == kAnyFormat, Arrays, CommonArrays>, kChunk, kBytes>;
 
 template <int kWidth>
 __device__ __forceinline__ bool is_aligned(const Arrays& a, Format f) {
@@ -84,9 +85,9 @@ __device__ __forceinline__ void update_pack(const Arrays& a, Format f, const Coe
 }
 
 // One block for each chunk. kFormat is the index of a common format, or kAnyFormat.
-template <class Real, int kFormat>
+template <class Real, int kFormat, int kBytes>
 __global__ void __launch_bounds__(kThreads, sizeof(Real) == sizeof(float) ? kBlocksPerProcessor : 1)
-    update_kernel(const OPBUILDER_GRID_CONSTANT UpdateTable<kFormat> table,
+    update_kernel(const OPBUILDER_GRID_CONSTANT UpdateTable<kFormat, kBytes> table,
                   const Settings<Real> settings, const Format any_format) {
   if (settings.signals.skip()) return;
   const Format format = kFormat == kAnyFormat ? any_format : common_format(kFormat);
