@@ -34,7 +34,7 @@ def main() -> None:
                 if place:
                     panel.bar_label(
                         legend[name],
-                        [f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"],
+                        [f"{ratio:#.3g}x"],
                         padding=2,
                     )
         panel.set(title=run["machine"], xlim=(0, LONGEST + 0.6), xticks=[])
