@@ -113,7 +113,9 @@ def test_every_short_length_equals_the_start_of_a_long_one(dtype, layout):
 @pytest.mark.parametrize("dtype", HALVES)
 @pytest.mark.parametrize("state_dtype", [None, torch.bfloat16])
 def test_many_tensors_equal_one_launch_on_them_joined(dtype, state_dtype):
-    (whole,) = adam.train(Adam(adam.weights((700, 40), dtype=dtype), 0.1, state_dtype=state_dtype), [0])
+    (whole,) = adam.train(
+        Adam(adam.weights((700, 40), dtype=dtype), 0.1, state_dtype=state_dtype), [0]
+    )
     rows = list(adam.weights((700, 40), dtype=dtype)[0].detach())
     for row, grad in zip(rows, whole.grad, strict=True):
         row.grad = grad

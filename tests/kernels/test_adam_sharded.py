@@ -3,10 +3,9 @@
 import sys
 
 import pytest
+from opbuilder import optim
 from support import adam
 from support.project import run, write
-
-from opbuilder import optim
 
 RANKS = """
 import sys, torch, torch.distributed as dist, opbuilder
