@@ -70,7 +70,9 @@ def update(
     _real(state["exp_avg"]).copy_(mean)
     _real(state["exp_avg_sq"]).copy_(square)
     if group["amsgrad"]:
-        square = torch.maximum(_wide(state["max_exp_avg_sq"]), square)
+        # Not torch.maximum, which the DTensor of torch 2.5 lacks.
+        largest = _wide(state["max_exp_avg_sq"])
+        square = torch.where(largest > square, largest, square)
         _real(state["max_exp_avg_sq"]).copy_(square)
     weight = weight - lr / first * mean / ((square / second).sqrt() + float(group["eps"]))
     _real(param).copy_(weight)
