@@ -159,6 +159,16 @@ def test_replaced_tensors_and_options_are_seen():
     adam.assert_close(run(optim.Adam), run(torch.optim.Adam))
 
 
+def test_groups_that_a_wrapper_took_from_torchs_optimizer():
+    def run(kind):
+        params = adam.weights(100, 100)
+        optimizer = kind(params)
+        optimizer.param_groups = tuple(torch.optim.Adam(params, lr=0.02).param_groups)
+        return adam.train(optimizer, range(3))
+
+    adam.assert_close(run(optim.Adam), run(torch.optim.Adam))
+
+
 @pytest.mark.parametrize("unscale_first", [False, True])
 def test_grad_scaler_unscales_and_skips_without_counting(unscale_first):
     if not hasattr(torch.amp, "GradScaler"):

@@ -213,3 +213,8 @@ def test_a_killed_compiler_is_explained(jit, folder):
     """
     jit.env["CXX"] = write(folder.parent / "killed/g++", script, executable=True)
     jit.load().fails("memory ran out", "Fix: export MAX_JOBS=1")
+
+
+def test_a_module_that_does_not_load_points_to_explain(jit):
+    write(jit.source, "int gone();\nint use() { return gone(); }\n" + mocks.MODULE)
+    jit.load().fails("undefined symbol: _Z4gonev", "opbuilder explain ")

@@ -7,6 +7,7 @@ import importlib.machinery
 import importlib.util
 import os
 import re
+import shlex
 import sys
 import threading
 from types import ModuleType
@@ -46,7 +47,8 @@ def _open(path: str, name: str, wanted: dict[str, str]) -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(path, mode=sys.getdlopenflags())
     except OSError as error:
-        raise ImportError(str(error), name=name, path=path) from None
+        hint = f"For the cause, run: opbuilder explain {shlex.quote(path)}"
+        raise ImportError(f"{error}\n{hint}", name=name, path=path) from None
     _held.update(wanted)
     return library
 

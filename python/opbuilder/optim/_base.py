@@ -101,9 +101,11 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
                 loss = closure()
         copies = self._checked_copies(copy_to) if copy_to else {}
         scale, found_inf = getattr(self, "grad_scale", None), getattr(self, "found_inf", None)
-        norm = _kernels.module().step(
-            self.param_groups, self.state, copies, scale, found_inf, None, False
-        )
+        kernels, groups = _kernels.module(), list(self.param_groups)
+        try:
+            norm = kernels.step(groups, self.state, copies, scale, found_inf, None, False)
+        except KeyError:  # A group that torch's optimizer made lacks our options.
+            norm = False
         if norm is False:
             norm = self._prepare_and_step(copies, scale, found_inf)
         self.grad_norm = norm
@@ -127,6 +129,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         plain, shards, norm = [], [], None
         try:
             for group in self.param_groups:
+                group.update(self.defaults | group)
                 check_group(group)
             for param, group in self._with_gradients():
                 if param.grad.layout != torch.strided:
