@@ -1,23 +1,8 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 project(opbuilder_adam CXX)
 
-set(default "$ENV{OPBUILDER_ADAM_CUDA}")
-if(default STREQUAL "")
-  set(default AUTO)
-endif()
-set(
-  OPBUILDER_ADAM_CUDA
-  "${default}"
-  CACHE STRING
-  "Build the CUDA kernels: ON, OFF, or AUTO where possible"
-)
-if(OPBUILDER_ADAM_CUDA STREQUAL "AUTO")
-  find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)
-elseif(OPBUILDER_ADAM_CUDA)
-  find_package(OpBuilder REQUIRED COMPONENTS CUDA)
-else()
-  find_package(OpBuilder REQUIRED)
-endif()
+set(cuda_setting OPBUILDER_ADAM_CUDA)
+include(../common/find_opbuilder.cmake)
 
 # With no fused multiply-adds, a result does not depend on the path that computed it.
 # The GPU's quick division and square root are off by at most two units in the last place.
@@ -51,7 +36,7 @@ opbuilder_target_sources(
   avx512
   neon
 )
-if(OpBuilder_CUDA_FOUND AND OPBUILDER_ADAM_CUDA)
+if(with_cuda)
   opbuilder_target_sources(opbuilder_adam_ops SOURCES cuda/backend.cpp cuda/norm.cu cuda/update.cu)
 endif()
 # Torch's headers take most of the build, so the launcher reads them once.

@@ -35,7 +35,7 @@ def cmake_dir() -> str:
 
 
 def __getattr__(name: str) -> ModuleType:
-    # Only on demand, since it imports torch.
-    if name == "optim":
+    # Only on demand, since they import torch.
+    if name in ("comm", "optim"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

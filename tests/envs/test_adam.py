@@ -14,7 +14,7 @@ def test_a_cuda_torch_with_no_toolkit_gets_the_cpu_optimizer(project, folder):
     project.env.update(PYTHONPATH=site, OPBUILDER_ADAM_CUDA="AUTO")
 
     # What a parameter on a GPU would meet.
-    code = "from opbuilder.optim import _kernels; print(_kernels.__file__); _kernels.require_cuda()"
+    code = "import opbuilder.optim._kernels as k; print(k.__file__); k.KERNELS.require_cuda('It')"
     project.run(project.python, "-c", code).fails(site, "no CUDA toolkit fits", "Fix: ")
 
     names = "numerics", "interface", "bad_input", "checkpoints"

@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from . import _checkpoint, _kernels, _plain, _shards
+from . import _checkpoint, _plain, _shards
+from ._kernels import KERNELS
 from ._state import Copies, Group, State, check_group, completed
 
 Params = Iterable[torch.Tensor] | Iterable[dict[str, Any]] | Iterable[tuple[str, torch.Tensor]]
@@ -101,7 +102,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
                 loss = closure()
         copies = self._checked_copies(copy_to) if copy_to else {}
         scale, found_inf = getattr(self, "grad_scale", None), getattr(self, "found_inf", None)
-        kernels, groups = _kernels.module(), list(self.param_groups)
+        kernels, groups = KERNELS.module, list(self.param_groups)
         try:
             norm = kernels.step(groups, self.state, copies, scale, found_inf, None, False)
         except KeyError:  # A group that torch's optimizer made lacks our options.
@@ -124,7 +125,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
     @torch.no_grad()  # type: ignore[untyped-decorator]
     def _prepare_and_step(self, copies: Copies, scale: Any, found_inf: Any) -> Any:
         """For a step that must make state first, or has parameters that no kernel takes."""
-        kernels = _kernels.module()
+        kernels = KERNELS.module
         before = {param: self.state.get(param) for param, _ in self._with_gradients()}
         plain, shards, norm = [], [], None
         try:
@@ -135,7 +136,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
                 if param.grad.layout != torch.strided:
                     raise RuntimeError("Adam does not support sparse gradients")
                 if param.is_cuda and torch.version.cuda:
-                    _kernels.require_cuda()
+                    KERNELS.require_cuda("A parameter")
                 state = self.state[param] = completed(self.state.get(param, {}), group, param)
                 if kernels.has_kernel(param):
                     continue

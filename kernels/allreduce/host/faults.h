@@ -1,0 +1,15 @@
+// The words for what can go wrong between ranks.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "call.h"
+
+namespace opbuilder::allreduce {
+
+std::string disagreement(int rank, const Call& call, int other_rank, const Call& other_call);
+std::string silence(const std::vector<int>& ranks, double seconds);
+std::string death(int rank);
+
+}  // namespace opbuilder::allreduce

@@ -1,0 +1,27 @@
+"""The module of kernels/allreduce."""
+
+import functools
+
+import torch
+
+from .._kernels import Kernels
+
+KERNELS = Kernels("allreduce", interface=1)
+
+
+def load_ops() -> None:
+    """Registers the operators under torch.ops.opbuilder, and builds them first if need be."""
+    _ = KERNELS.module
+    _keep_in_order()
+
+
+@functools.cache
+def _keep_in_order() -> None:
+    """Otherwise torch.compile may drop or reorder calls, and differently on each rank."""
+    try:
+        from torch._higher_order_ops import effects
+    except ImportError:
+        return
+    for name in ("all_reduce", "linear_allreduce", "allreduce_rmsnorm"):
+        operator = getattr(torch.ops.opbuilder, name).default
+        effects._register_effectful_op(operator, effects._EffectType.ORDERED)
