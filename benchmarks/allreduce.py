@@ -1,8 +1,8 @@
 """Times opbuilder.comm from Python, in turn with the group's backend and with MPI.
 
-    mpiexec -n 2 python benchmarks/allreduce.py                     # Gloo and MPI (mpi4py)
-    torchrun --nproc-per-node 8 benchmarks/allreduce.py             # Gloo
-    torchrun --nproc-per-node 8 benchmarks/allreduce.py --device cuda   # NCCL, a GPU for each rank
+mpiexec -n 2 python benchmarks/allreduce.py                     # Gloo and MPI (mpi4py)
+torchrun --nproc-per-node 8 benchmarks/allreduce.py             # Gloo
+torchrun --nproc-per-node 8 benchmarks/allreduce.py --device cuda   # NCCL, a GPU for each rank
 """
 
 import argparse
@@ -59,10 +59,12 @@ def time_calls(call: Callable[[], object], count: int, comm: Communicator) -> fl
 def compare(label: str, calls: Calls, comm: Communicator, rounds: int) -> None:
     """Prints each call's median in microseconds, and its ratio to the first."""
     counts = {
-        name: max(3, min(2000, int(0.03 / time_calls(call, 3, comm)))) for name, call in calls.items()
+        name: max(3, min(2000, int(0.03 / time_calls(call, 3, comm))))
+        for name, call in calls.items()
     }
     samples = [
-        [time_calls(call, counts[name], comm) for name, call in calls.items()] for _ in range(rounds)
+        [time_calls(call, counts[name], comm) for name, call in calls.items()]
+        for _ in range(rounds)
     ]
     medians = [1e6 * statistics.median(column) for column in zip(*samples, strict=True)]
     cells = [
@@ -99,12 +101,16 @@ def linears(comm: Communicator, tokens: int, dtype: torch.dtype, backend: str) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--kib", type=int, nargs="*", default=[4, 64, 1024, 16384])
     parser.add_argument("--tokens", type=int, nargs="*", default=[1, 4, 16])
-    parser.add_argument("--linear-dtype", choices=["float32", "bfloat16", "float16"], default="float32")
+    parser.add_argument(
+        "--linear-dtype", choices=["float32", "bfloat16", "float16"], default="float32"
+    )
     options = parser.parse_args()
 
     torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", "1")))

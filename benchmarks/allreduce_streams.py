@@ -65,12 +65,16 @@ def measure(size: int, options: argparse.Namespace) -> None:
     store = dist.HashStore()
     with ThreadPoolExecutor(size) as pool:
         comms = list(
-            pool.map(lambda rank: Communicator._from_store(store, rank, size, "cuda", 5), range(size))
+            pool.map(
+                lambda rank: Communicator._from_store(store, rank, size, "cuda", 5), range(size)
+            )
         )
         for tokens in options.tokens:
             dtype = getattr(torch, options.dtype)
             times = {name: microseconds(step, comms, tokens, dtype) for name, step in STEPS.items()}
-            cells = [f"{name} {time:.2f} ({time / times['fused']:.2f}x)" for name, time in times.items()]
+            cells = [
+                f"{name} {time:.2f} ({time / times['fused']:.2f}x)" for name, time in times.items()
+            ]
             print(f"{size} ranks, {tokens:>4} tokens  " + "  ".join(cells), flush=True)
         list(pool.map(Communicator.close, comms))
 

@@ -25,13 +25,15 @@ foreach(file IN LISTS files)
       # Shows a file whose every test was skipped as skipped.
       SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in"
   )
-  if(TARGET opbuilder_adam AND file MATCHES "^(kernels|gpu)/")
-    # Otherwise these would build the kernels again, on first use.
-    set_property(
-      TEST ${name}
-      APPEND
-      PROPERTY
-        ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:$<TARGET_FILE_DIR:opbuilder_adam>"
-    )
-  endif()
+  foreach(kernels IN ITEMS opbuilder_adam opbuilder_allreduce)
+    if(TARGET ${kernels} AND file MATCHES "^(kernels|gpu)/")
+      # Otherwise these would build the kernels again, on first use.
+      set_property(
+        TEST ${name}
+        APPEND
+        PROPERTY
+          ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:$<TARGET_FILE_DIR:${kernels}>"
+      )
+    endif()
+  endforeach()
 endforeach()

@@ -31,7 +31,16 @@ add_torch_extension(
   CUDA_OPTIONS
   --fmad=false
 )
-opbuilder_target_sources(opbuilder_allreduce SOURCES cpu/kernels.cpp ISAS scalar avx2 avx512 neon)
+opbuilder_target_sources(
+  opbuilder_allreduce
+  SOURCES
+  cpu/kernels.cpp
+  ISAS
+  scalar
+  avx2
+  avx512
+  neon
+)
 if(with_cuda)
   opbuilder_target_sources(opbuilder_allreduce SOURCES cuda/cuda_transport.cpp cuda/kernels.cu)
 endif()

@@ -1,5 +1,6 @@
 // The private module behind opbuilder.comm. Its calls skip torch.ops, which takes longer than a
-// small all-reduce does. They return None where autograd, a subclass or a tracer needs the operator.
+// small all-reduce does. They return None where autograd, a subclass or a tracer needs the
+// operator.
 #include <ATen/PythonTorchFunctionTLS.h>
 #include <pybind11/stl.h>
 #include <torch/csrc/autograd/python_variable.h>
@@ -63,13 +64,15 @@ void run_signal_handlers() {
 
 // It may be called and dropped by threads that do not hold the GIL.
 Communicator::Bridge bridge_to(py::object function) {
-  const std::shared_ptr<py::object> held(new py::object(std::move(function)), [](py::object* object) {
-    const py::gil_scoped_acquire acquire;
-    delete object;
-  });
+  const std::shared_ptr<py::object> held(new py::object(std::move(function)),
+                                         [](py::object* object) {
+                                           const py::gil_scoped_acquire acquire;
+                                           delete object;
+                                         });
   return [held](const at::Tensor& x, const Call& call) {
     const py::gil_scoped_acquire acquire;
-    return (*held)(x, py::bytes(reinterpret_cast<const char*>(&call), sizeof call)).cast<at::Tensor>();
+    return (*held)(x, py::bytes(reinterpret_cast<const char*>(&call), sizeof call))
+        .cast<at::Tensor>();
   };
 }
 
@@ -106,7 +109,9 @@ void define_calls(Class& type) {
 }
 
 #ifdef OPBUILDER_WITH_CUDA
-CudaTransport& cuda_of(Communicator& self) { return dynamic_cast<CudaTransport&>(self.transport()); }
+CudaTransport& cuda_of(Communicator& self) {
+  return dynamic_cast<CudaTransport&>(self.transport());
+}
 
 void define_cuda_set_up(py::module_& m, Class& type) {
   m.attr("max_gpus") = kMaxGpus;
@@ -126,15 +131,17 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.def("cpu_isa", [] { return allreduce_finish.isa(); });
   m.def("create_segment", &Segment::create);
   m.def("silence", &silence);
-  m.def("disagreement", [](int rank, const std::string& call, int other, const std::string& theirs) {
-    return disagreement(rank, call_from(call), other, call_from(theirs));
-  });
+  m.def("disagreement",
+        [](int rank, const std::string& call, int other, const std::string& theirs) {
+          return disagreement(rank, call_from(call), other, call_from(theirs));
+        });
 
   // Local, so that two builds of this module do not collide.
   Class type(m, "Communicator", py::module_local());
-  type.def(py::init([](int descriptor, int rank, int size, int first_rank, int cores, double timeout,
-                       at::Device device) {
-    return std::make_shared<Communicator>(descriptor, Membership{rank, size, first_rank, cores, timeout},
+  type.def(py::init([](int descriptor, int rank, int size, int first_rank, int cores,
+                       double timeout, at::Device device) {
+    return std::make_shared<Communicator>(descriptor,
+                                          Membership{rank, size, first_rank, cores, timeout},
                                           device, run_signal_handlers);
   }));
   type.def_property_readonly("device", &Communicator::device);

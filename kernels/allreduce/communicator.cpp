@@ -41,7 +41,9 @@ std::unique_ptr<Transport> make_transport(Channel& channel, at::Device device) {
       });
 }
 
-at::Tensor plain(const at::Tensor& x) { return x.is_neg() ? x.resolve_neg().contiguous() : x.contiguous(); }
+at::Tensor plain(const at::Tensor& x) {
+  return x.is_neg() ? x.resolve_neg().contiguous() : x.contiguous();
+}
 
 char* address_of(const at::Tensor& x, int64_t element) {
   return static_cast<char*>(x.data_ptr()) + element * x.element_size();
@@ -59,11 +61,13 @@ void for_parts(int64_t count, int64_t most, Visit visit) {
 
 }  // namespace
 
-// Excludes other threads. They are refused: had they waited, each rank might order them differently.
+// Excludes other threads. They are refused: had they waited, each rank might order them
+// differently.
 class Communicator::Turn {
  public:
   explicit Turn(Communicator& owner) : busy_(owner.busy_) {
-    TORCH_CHECK(count_forks() == owner.forks_, "a forked process cannot use its parent's communicator");
+    TORCH_CHECK(count_forks() == owner.forks_,
+                "a forked process cannot use its parent's communicator");
     TORCH_CHECK(!busy_.exchange(true), "another thread is in a call of this communicator");
   }
   ~Turn() { busy_.store(false, std::memory_order_release); }
@@ -75,7 +79,8 @@ class Communicator::Turn {
 Communicator::Communicator(int descriptor, const Membership& members, at::Device device,
                            std::function<void()> on_idle)
     : members_(members), device_(device), forks_(count_forks()) {
-  const int64_t buffer = device.is_cpu() && members.size > 1 ? CpuTransport::buffer_bytes(members.size) : 0;
+  const int64_t buffer =
+      device.is_cpu() && members.size > 1 ? CpuTransport::buffer_bytes(members.size) : 0;
   channel_ = std::make_unique<Channel>(
       std::make_shared<Segment>(descriptor, members.size, Channel::region_bytes(buffer)), members,
       std::move(on_idle));
@@ -125,7 +130,8 @@ void Communicator::attempt(Prepare prepare, Run run) {
   });
 }
 
-DType Communicator::check(const at::Tensor& tensor, const char* name, const at::Tensor& like) const {
+DType Communicator::check(const at::Tensor& tensor, const char* name,
+                          const at::Tensor& like) const {
   TORCH_CHECK_TYPE(tensor.layout() == at::kStrided && !tensor.is_nested(), name, " must be dense");
   TORCH_CHECK_VALUE(tensor.device() == device_, name, " is on ", tensor.device(),
                     ", but the communicator is for ", device_);
@@ -134,7 +140,8 @@ DType Communicator::check(const at::Tensor& tensor, const char* name, const at::
                    " like the input, not ", type);
   if (type == at::kFloat) return DType::kFloat32;
   if (type == at::kHalf) return DType::kFloat16;
-  TORCH_CHECK_TYPE(type == at::kBFloat16, name, " must be float32, float16 or bfloat16, not ", type);
+  TORCH_CHECK_TYPE(type == at::kBFloat16, name, " must be float32, float16 or bfloat16, not ",
+                   type);
   return DType::kBFloat16;
 }
 
@@ -144,9 +151,10 @@ Call Communicator::call_on(Op op, const at::Tensor& x) const {
 }
 
 void Communicator::sum_in_pieces(const Call& call, const at::Tensor& x, const at::Tensor& out) {
-  for_parts(call.count, transport_->best_piece() / size_of(call.type), [&](int64_t at, int64_t count) {
-    transport_->reduce(call, {call.type, count, address_of(x, at), address_of(out, at)});
-  });
+  for_parts(call.count, transport_->best_piece() / size_of(call.type),
+            [&](int64_t at, int64_t count) {
+              transport_->reduce(call, {call.type, count, address_of(x, at), address_of(out, at)});
+            });
 }
 
 void Communicator::sum(const Call& call, const at::Tensor& x, const at::Tensor& out) {
@@ -196,7 +204,10 @@ void Communicator::multiply_and_sum(const Call& call, const at::Tensor& rows,
   }
   for_parts(rows.size(0), most, [&](int64_t row, int64_t count) {
     void* const staging = transport_->staging();
-    multiply(at::for_blob(staging, {count, width}).options(out.options()).target_device(device_).make_tensor(),
+    multiply(at::for_blob(staging, {count, width})
+                 .options(out.options())
+                 .target_device(device_)
+                 .make_tensor(),
              count == rows.size(0) ? rows : rows.narrow(0, row, count));
     transport_->reduce(call, {call.type, count * width, staging, address_of(out, row * width)});
   });
@@ -214,8 +225,8 @@ at::Tensor Communicator::linear(const at::Tensor& input, const at::Tensor& weigh
                       " and ", weight.sizes());
     if (bias.defined()) {
       check(bias, "bias", input);
-      TORCH_CHECK_VALUE(bias.dim() == 1 && bias.size(0) == weight.size(0), "bias must have the shape [",
-                        weight.size(0), "], not ", bias.sizes());
+      TORCH_CHECK_VALUE(bias.dim() == 1 && bias.size(0) == weight.size(0),
+                        "bias must have the shape [", weight.size(0), "], not ", bias.sizes());
     }
     at::DimVector shape(input.sizes());
     rows = input.reshape({c10::multiply_integers(shape.begin(), shape.end() - 1), shape.back()});
@@ -229,7 +240,8 @@ at::Tensor Communicator::linear(const at::Tensor& input, const at::Tensor& weigh
   return out;
 }
 
-std::tuple<at::Tensor, at::Tensor> Communicator::norm(const at::Tensor& x, const at::Tensor& residual,
+std::tuple<at::Tensor, at::Tensor> Communicator::norm(const at::Tensor& x,
+                                                      const at::Tensor& residual,
                                                       const at::Tensor& weight, double eps) {
   const c10::NoGradGuard no_grad;
   at::Tensor from, old_residual, scales, normed, new_residual;
@@ -241,7 +253,8 @@ std::tuple<at::Tensor, at::Tensor> Communicator::norm(const at::Tensor& x, const
                           weight.size(0) == x.size(-1),
                       "x and residual must have one shape [..., N] and weight [N], not ", x.sizes(),
                       ", ", residual.sizes(), " and ", weight.sizes());
-    TORCH_CHECK_VALUE(std::isfinite(eps) && eps >= 0, "eps must be a number of at least 0, not ", eps);
+    TORCH_CHECK_VALUE(std::isfinite(eps) && eps >= 0, "eps must be a number of at least 0, not ",
+                      eps);
     from = plain(x), old_residual = plain(residual), scales = plain(weight);
     normed = at::empty(x.sizes(), x.options());
     new_residual = at::empty(x.sizes(), x.options());
@@ -250,7 +263,8 @@ std::tuple<at::Tensor, at::Tensor> Communicator::norm(const at::Tensor& x, const
     const Call call = call_on(Op::kNorm, x);
     if (call.count == 0) return sum(call, from, new_residual);
     constexpr int64_t kUnit = Transport::kRowAlignment;
-    const int64_t width = x.size(-1), row_bytes = (width * size_of(call.type) + kUnit - 1) / kUnit * kUnit;
+    const int64_t width = x.size(-1),
+                  row_bytes = (width * size_of(call.type) + kUnit - 1) / kUnit * kUnit;
     const bool fused = reaches_others_directly() && row_bytes <= transport_->capacity();
     if (!fused && (bridge_ || members_.size > 1)) {
       sum(call, from, new_residual);
@@ -258,9 +272,15 @@ std::tuple<at::Tensor, at::Tensor> Communicator::norm(const at::Tensor& x, const
     }
     const int64_t rows = std::max<int64_t>(1, transport_->best_piece() / row_bytes);
     for_parts(call.count, rows * width, [&](int64_t at, int64_t count) {
-      const Piece piece{call.type, count, address_of(from, at), address_of(new_residual, at),
-                        address_of(old_residual, at), address_of(scales, 0), address_of(normed, at),
-                        width, static_cast<float>(eps)};
+      const Piece piece{call.type,
+                        count,
+                        address_of(from, at),
+                        address_of(new_residual, at),
+                        address_of(old_residual, at),
+                        address_of(scales, 0),
+                        address_of(normed, at),
+                        width,
+                        static_cast<float>(eps)};
       fused ? transport_->reduce(call, piece) : transport_->normalise(piece);
     });
   });

@@ -24,7 +24,9 @@ std::shared_ptr<Communicator> find(int64_t handle) {
 
 using Pair = std::tuple<at::Tensor, at::Tensor>;
 
-at::Tensor all_reduce(const at::Tensor& x, int64_t handle) { return find(handle)->all_reduce(x, {}); }
+at::Tensor all_reduce(const at::Tensor& x, int64_t handle) {
+  return find(handle)->all_reduce(x, {});
+}
 
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight,
                   const c10::optional<at::Tensor>& bias, int64_t handle) {

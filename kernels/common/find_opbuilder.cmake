@@ -4,7 +4,12 @@ set(default "$ENV{${cuda_setting}}")
 if(default STREQUAL "")
   set(default AUTO)
 endif()
-set(${cuda_setting} "${default}" CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO where possible")
+set(
+  ${cuda_setting}
+  "${default}"
+  CACHE STRING
+  "Build the CUDA kernels: ON, OFF, or AUTO where possible"
+)
 if(${cuda_setting} STREQUAL "AUTO")
   find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)
 elseif(${cuda_setting})

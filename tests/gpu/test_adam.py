@@ -7,7 +7,7 @@ import pytest
 import torch
 from opbuilder import optim
 from support import adam
-from support.project import ROOT, run
+from support.project import ROOT, run, with_sources
 
 FILES = [f"test_adam_{name}.py" for name in ("numerics", "interface", "bad_input", "checkpoints")]
 
@@ -21,7 +21,7 @@ def on_the_gpu(monkeypatch):
 
 def run_tests(name, *options, wrapper=(), **variables):
     command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", name, *options]
-    env = adam.child_env(OPBUILDER_TEST_DEVICE="cuda", **variables)
+    env = with_sources(OPBUILDER_TEST_DEVICE="cuda", **variables)
     return run(*wrapper, *command, env=env, cwd=ROOT / "tests/kernels")
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 from opbuilder import optim
-from support import adam, mocks
-from support.project import CMAKE, ROOT, Project, run, write
+from support import mocks
+from support.project import CMAKE, ROOT, Project, run, with_sources, write
 
 PROGRAM = """
 #include <ATen/ops/ones.h>
@@ -24,7 +24,7 @@ int main() {
 
 
 def python(*arguments, **variables):
-    return run(sys.executable, "-B", *arguments, env=adam.child_env(**variables))
+    return run(sys.executable, "-B", *arguments, env=with_sources(**variables))
 
 
 def test_the_example_follows_torchs_loss_curve():

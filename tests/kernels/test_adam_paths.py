@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from opbuilder import optim
-from support import adam, cross
-from support.project import ROOT, run
+from support import cross
+from support.project import ROOT, run, with_sources
 
 FEATURES = {"scalar": "", "avx2": "avx2", "avx512": "avx512bw", "neon": "asimd"}
 # The operator, since an optimizer's imports take minutes under qemu.
@@ -27,7 +27,7 @@ print(opbuilder.optim.cpu_isa(), digest.hexdigest())
 
 def step(*wrapper, isa=""):
     optim.load_ops()
-    env = adam.child_env(OPBUILDER_CPU_ISA=isa)
+    env = with_sources(OPBUILDER_CPU_ISA=isa)
     return run(*wrapper, sys.executable, "-B", "-c", STEP, env=env)
 
 
@@ -48,7 +48,7 @@ def test_a_forced_path_gives_the_same_bits_and_passes_the_numerical_tests(isa, d
     if isa != optim.cpu_isa():
         tests = Path(__file__).with_name("test_adam_numerics.py")
         command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
-        run(*command, env=adam.child_env(OPBUILDER_CPU_ISA=isa)).ok(" passed")
+        run(*command, env=with_sources(OPBUILDER_CPU_ISA=isa)).ok(" passed")
 
 
 def test_forcing_a_path_that_the_cpu_lacks():

@@ -5,7 +5,7 @@ import sys
 import pytest
 from opbuilder import optim
 from support import adam
-from support.project import run, write
+from support.project import run, with_sources, write
 
 RANKS = """
 import sys, torch, torch.distributed as dist, opbuilder
@@ -45,6 +45,6 @@ def test_two_ranks_clip_by_one_norm_and_match_one_process(tmp_path):
         pytest.skip("needs the public DTensor of torch 2.5")
     optim.load_ops()
     script = write(tmp_path / "ranks.py", RANKS)
-    env = adam.child_env(GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
+    env = with_sources(GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
     result = run(sys.executable, "-B", script, tmp_path / "store", env=env)
     result.ok("rank 0 matches", "rank 1 matches")

@@ -5,8 +5,6 @@ import random
 
 import pytest
 
-from support.project import ROOT
-
 torch = pytest.importorskip("torch", reason="needs a real torch")
 
 # The gpu tier runs the same tests again with this set.
@@ -16,11 +14,6 @@ FLOATS = [torch.float32, *HALVES, torch.float64]
 LAYOUTS = ["contiguous", "permuted", "odd offset", "strided"]
 # What the memory around a tensor holds.
 CANARY = 123.0
-
-
-def child_env(**variables):
-    paths = [ROOT / "python", ROOT / "tests", *filter(None, [os.environ.get("PYTHONPATH")])]
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths)), **variables}
 
 
 def reference(param, grad, state, group):

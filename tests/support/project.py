@@ -49,6 +49,12 @@ class Result:
         return re.findall(rf"^-- {name}=<(.*)>$", self.output, re.MULTILINE)[-1]
 
 
+def with_sources(**variables):
+    """The environment for a Python that is to import opbuilder and support from this checkout."""
+    paths = [ROOT / "python", ROOT / "tests", *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths)), **variables}
+
+
 def run(*command, env=None, cwd=None):
     done = subprocess.run(
         [str(word) for word in command],

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "transport.h"
 #include "cpu/kernels.h"
 #include "host/channel.h"
+#include "transport.h"
 
 namespace opbuilder::allreduce {
 

@@ -66,7 +66,8 @@ void sum(const void* const* sources, int count, void* out, int64_t i, int64_t en
 // Writes the row's new residual, and returns the sum of its squares.
 template <DType kType>
 double add_row(const void* const* sources, int count, const Piece& piece, int64_t i) {
-  const auto square = [out = piece.out, residual = piece.residual](auto access, int64_t at, auto x) {
+  const auto square = [out = piece.out, residual = piece.residual](auto access, int64_t at,
+                                                                   auto x) {
     x = access.round(out, at, access.round(out, at, x) + access.load(residual, at));
     return x * x;
   };
@@ -107,7 +108,8 @@ template <DType kType>
 void finish(const void* const* sources, int count, const Piece& piece, int64_t begin, int64_t end) {
   if (!piece.residual) return sum<kType>(sources, count, piece.out, begin, end);
   for (int64_t row = begin; row < end; row += piece.width) {
-    const double mean = add_row<kType>(sources, count, piece, row) / static_cast<double>(piece.width);
+    const double mean =
+        add_row<kType>(sources, count, piece, row) / static_cast<double>(piece.width);
     scale_row<kType>(piece, row, static_cast<float>(1 / std::sqrt(mean + piece.eps)));
   }
 }

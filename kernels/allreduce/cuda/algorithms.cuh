@@ -33,8 +33,9 @@ __device__ __forceinline__ Bytes16 sum_over_ranks(int size, Start start, Complet
 template <DType kType, class Visit>
 __device__ __forceinline__ void for_inputs(const Piece& piece, const Rows& rows, Visit visit) {
   for (uint32_t row = rows.first(), last = rows.last(); row < last; ++row) {
-    for_packs<kType>(piece, rows, row,
-                     [&](uint32_t index, Place<kType> place) { visit(index, place.load(piece.x)); });
+    for_packs<kType>(piece, rows, row, [&](uint32_t index, Place<kType> place) {
+      visit(index, place.load(piece.x));
+    });
   }
 }
 
@@ -66,7 +67,8 @@ __global__ void __launch_bounds__(kThreads, 1)
   Exchange exchange(peers, call);
   Workspace& own = *peers.workspaces[peers.rank];
   if (piece.x != own.staging) {
-    for_inputs<kType>(piece, rows, [&](uint32_t index, Bytes16 pack) { own.staging[index] = pack; });
+    for_inputs<kType>(piece, rows,
+                      [&](uint32_t index, Bytes16 pack) { own.staging[index] = pack; });
   }
   exchange.agree();
   exchange.barrier(0);
@@ -83,14 +85,16 @@ __global__ void __launch_bounds__(kThreads, 1)
   exchange.barrier(1);
 
   finish_rows<kType>(piece, rows, [&](uint32_t at, Place<kType>) {
-    return exchange.ok() ? read_peer(peers.workspaces[at / kWarp % peers.size]->sums[at]) : poison();
+    return exchange.ok() ? read_peer(peers.workspaces[at / kWarp % peers.size]->sums[at])
+                         : poison();
   });
   exchange.finish(0);
 }
 
 template <DType kType>
 __global__ void __launch_bounds__(kThreads) norm_alone(const Piece piece, const Rows rows) {
-  finish_rows<kType>(piece, rows, [&](uint32_t, Place<kType> place) { return place.load(piece.x); });
+  finish_rows<kType>(piece, rows,
+                     [&](uint32_t, Place<kType> place) { return place.load(piece.x); });
 }
 
 }  // namespace opbuilder::allreduce

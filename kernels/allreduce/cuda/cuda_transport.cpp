@@ -58,7 +58,8 @@ CudaTransport::CudaTransport(Channel& channel) : channel_(channel) {
 
   // Not from torch's allocator, whose expandable segments cannot be shared this way.
   C10_CUDA_CHECK(cudaMalloc(&own_, sizeof(Workspace)));
-  const Workspace::Progress start{kFirstEpoch * kTicketsPerEpoch, kFirstEpoch * kTicketsPerEpoch, 0};
+  const Workspace::Progress start{kFirstEpoch * kTicketsPerEpoch, kFirstEpoch * kTicketsPerEpoch,
+                                  0};
   C10_CUDA_CHECK(cudaMemset(own_, kBlankByte, sizeof(Workspace)));
   C10_CUDA_CHECK(cudaMemcpy(&own_->progress, &start, sizeof start, cudaMemcpyHostToDevice));
   C10_CUDA_CHECK(cudaStreamSynchronize(nullptr));
@@ -178,7 +179,8 @@ void CudaTransport::throw_if_failed() const {
   const Membership& members = channel_.members();
   const int rank = members.first_rank + members.rank, other = members.first_rank + fault.other_rank;
   std::string reason = "two of its kernels ran at once, as graphs on two streams may";
-  if (kind == Fault::kDisagreement) reason = disagreement(rank, fault.call, other, fault.other_call);
+  if (kind == Fault::kDisagreement)
+    reason = disagreement(rank, fault.call, other, fault.other_call);
   if (kind == Fault::kSilence) reason = channel_.absence(fault.other_rank);
   if (reason.empty()) reason = silence({other}, members.timeout);
   throw std::runtime_error(reason + ". The results since then are NaN");

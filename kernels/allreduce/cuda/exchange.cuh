@@ -38,7 +38,8 @@ struct Letter {
   }
 };
 
-// Every thread of a block makes one, and calls each function but send() and receive() with the rest.
+// Every thread of a block makes one, and calls each function but send() and receive() with the
+// rest.
 class Exchange {
  public:
   // Takes the epoch, and announces the call.
@@ -112,7 +113,8 @@ class Exchange {
     // A letter that lay for 2^32 calls would pass for new, so each call renews an unused one.
     if (blockIdx.x == 0 && is_envoy()) {
       const uint32_t index = static_cast<uint32_t>(epoch_) / 2 % peers_.mailbox_packs;
-      if (index >= sent) Letter::of({}, epoch_).send(mailbox(own_, threadIdx.x, index), kMailboxPacks);
+      if (index >= sent)
+        Letter::of({}, epoch_).send(mailbox(own_, threadIdx.x, index), kMailboxPacks);
     }
     __syncthreads();
     if (threadIdx.x == 0) add_tickets(own_.progress.finished);

@@ -113,7 +113,8 @@ __device__ __forceinline__ void for_packs(const Piece& piece, const Rows& rows, 
 __device__ __forceinline__ float sum_over_block(float x) {
   __shared__ float warps[kThreads / kWarp];
 #pragma unroll
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) x += __shfl_xor_sync(~0U, x, distance);
+  for (int distance = kWarp / 2; distance > 0; distance /= 2)
+    x += __shfl_xor_sync(~0U, x, distance);
   // The last row's readers must be done.
   __syncthreads();
   if (threadIdx.x % kWarp == 0) warps[threadIdx.x / kWarp] = x;
@@ -148,7 +149,8 @@ __device__ __forceinline__ void normalise_row(const Piece& piece, const Rows& ro
     for (const float value : values.lanes) squares += value * value;
   });
 
-  const float scale = 1 / sqrtf(sum_over_block(squares) / static_cast<float>(rows.width) + piece.eps);
+  const float scale =
+      1 / sqrtf(sum_over_block(squares) / static_cast<float>(rows.width) + piece.eps);
   for_packs<kType>(piece, rows, row, [&](uint32_t index, Place<kType> place) {
     auto values = Values<kType>::of(index == first ? first_sum : place.load(piece.out));
     const auto weights = Values<kType>::of(index == first ? first_weight : weight_at(place));

@@ -152,10 +152,12 @@ void Channel::leave(const std::string& reason) {
 
 std::string Channel::absence(int rank) const {
   const Seat& other = seat(rank);
-  // A process cannot see its own locks. A reason is looked for last, as it is written before an exit.
+  // A process cannot see its own locks. A reason is looked for last, as it is written before an
+  // exit.
   const bool alive = other.process == seat(members_.rank).process || segment_->is_held(rank);
   const int name = members_.first_rank + rank;
-  if (other.has_left.load() != 0) return "rank " + std::to_string(name) + " has left: " + other.reason;
+  if (other.has_left.load() != 0)
+    return "rank " + std::to_string(name) + " has left: " + other.reason;
   return alive ? "" : death(name);
 }
 

@@ -38,6 +38,8 @@ std::string silence(const std::vector<int>& ranks, double seconds) {
   return text + " did not answer within " + limit + " s";
 }
 
-std::string death(int rank) { return "rank " + std::to_string(rank) + " is gone: its process ended"; }
+std::string death(int rank) {
+  return "rank " + std::to_string(rank) + " is gone: its process ended";
+}
 
 }  // namespace opbuilder::allreduce

@@ -43,7 +43,7 @@ void prefer_this_node(void* start, int64_t bytes) {
 
 // The kernel drops such a lock when its process ends, and a forked child does not inherit it.
 struct flock lock_of(int region) {
-  struct flock lock {};
+  struct flock lock{};
   lock.l_type = F_WRLCK;
   lock.l_whence = SEEK_SET;
   lock.l_start = region;
@@ -81,7 +81,8 @@ Segment::~Segment() {
 void Segment::claim(int index) const {
   prefer_this_node(region(index), region_bytes_);
   while (fallocate(descriptor_, 0, index * region_bytes_, region_bytes_) != 0) {
-    if (errno != EINTR) throw_errno(errno, "reserve " + std::to_string(region_bytes_) + " bytes of");
+    if (errno != EINTR)
+      throw_errno(errno, "reserve " + std::to_string(region_bytes_) + " bytes of");
   }
   struct flock lock = lock_of(index);
   if (fcntl(descriptor_, F_SETLK, &lock) != 0) throw_errno(errno, "lock");

@@ -102,5 +102,7 @@ class Bridge:
         for _, term in sorted({**terms, self._rank: parts[self._rank]}.items()):
             partial += term
         own.copy_(partial)
-        self._data.transfer(dict.fromkeys(terms, own), {rank: totals[rank] for rank in owners}, deadline)
+        self._data.transfer(
+            dict.fromkeys(terms, own), {rank: totals[rank] for rank in owners}, deadline
+        )
         return total

@@ -100,5 +100,7 @@ def _map_gpus(meeting: Rendezvous, native: Any, island: range) -> None:
     alone = len(island) == 1
     with torch.cuda.device(native.device):
         addresses = meeting.gather(lambda: alone or native.address().hex())
-        meeting.gather(lambda: alone or native.connect([bytes.fromhex(addresses[i]) for i in island]))
+        meeting.gather(
+            lambda: alone or native.connect([bytes.fromhex(addresses[i]) for i in island])
+        )
         meeting.gather(lambda: alone or native.confirm())

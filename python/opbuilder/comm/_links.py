@@ -28,7 +28,9 @@ class GlooLink:
     def private(cls, meeting: Rendezvous, name: str) -> GlooLink:
         store = dist.PrefixStore(name, meeting.store)
         limit = timedelta(seconds=meeting.timeout)
-        return cls(meeting.bounded(lambda: dist.ProcessGroupGloo(store, meeting.rank, meeting.size, limit)))
+        return cls(
+            meeting.bounded(lambda: dist.ProcessGroupGloo(store, meeting.rank, meeting.size, limit))
+        )
 
     def try_transfer(self, sends: Parcels, receives: Parcels, deadline: float) -> dict[int, bool]:
         """Gives the ranks with which it failed, and for each whether its connection had closed."""
