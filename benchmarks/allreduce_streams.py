@@ -17,7 +17,7 @@ import torch.distributed as dist
 import torch.nn.functional as F
 from opbuilder.comm import Communicator, load_ops
 
-WIDTH, CALLS = 4096, 200
+WIDTH, CALLS = 4096, 100
 Step = Callable[[Communicator, torch.Tensor, torch.Tensor, torch.Tensor], object]
 
 STEPS: dict[str, Step] = {

@@ -7,12 +7,13 @@ endif()
 set(cuda_setting OPBUILDER_ALLREDUCE_CUDA)
 include(../common/find_opbuilder.cmake)
 
-# With no fused multiply-adds, ranks on different processors get the same bits.
+# Unless the compiler fuses multiply-adds, ranks on different processors get the same bits.
 add_torch_extension(
   opbuilder_allreduce
   SOURCES
   bindings.cpp
   communicator.cpp
+  gemm.cpp
   ops.cpp
   cpu/cpu_transport.cpp
   host/channel.cpp
@@ -35,6 +36,7 @@ opbuilder_target_sources(
   opbuilder_allreduce
   SOURCES
   cpu/kernels.cpp
+  cpu/multiply.cpp
   ISAS
   scalar
   avx2

@@ -2,6 +2,7 @@
 // small all-reduce does. They return None where autograd, a subclass or a tracer needs the
 // operator.
 #include <ATen/PythonTorchFunctionTLS.h>
+#include <c10/core/GradMode.h>
 #include <pybind11/stl.h>
 #include <torch/csrc/autograd/python_variable.h>
 

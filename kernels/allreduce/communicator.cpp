@@ -2,10 +2,7 @@
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/Parallel.h>
-#include <ATen/ops/addmm.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/from_blob.h>
-#include <ATen/ops/mm.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/GradMode.h>
 #include <pthread.h>
@@ -14,6 +11,8 @@
 #include <cmath>
 
 #include "cpu/cpu_transport.h"
+#include "gemm.h"
+#include "tensors.h"
 #ifdef OPBUILDER_WITH_CUDA
 #include "cuda/cuda_transport.h"
 #endif
@@ -39,14 +38,6 @@ std::unique_ptr<Transport> make_transport(Channel& channel, at::Device device) {
         // Idle threads of the pool spin, and would take the cores of other ranks.
         at::get_num_threads() > cores ? range(0, count) : at::parallel_for(0, count, grain, range);
       });
-}
-
-at::Tensor plain(const at::Tensor& x) {
-  return x.is_neg() ? x.resolve_neg().contiguous() : x.contiguous();
-}
-
-char* address_of(const at::Tensor& x, int64_t element) {
-  return static_cast<char*>(x.data_ptr()) + element * x.element_size();
 }
 
 // One part even if count is zero, so that the ranks compare their calls.
@@ -138,11 +129,9 @@ DType Communicator::check(const at::Tensor& tensor, const char* name,
   const at::ScalarType type = tensor.scalar_type();
   TORCH_CHECK_TYPE(type == like.scalar_type(), name, " must be ", like.scalar_type(),
                    " like the input, not ", type);
-  if (type == at::kFloat) return DType::kFloat32;
-  if (type == at::kHalf) return DType::kFloat16;
-  TORCH_CHECK_TYPE(type == at::kBFloat16, name, " must be float32, float16 or bfloat16, not ",
-                   type);
-  return DType::kBFloat16;
+  TORCH_CHECK_TYPE(type_of(tensor) != DType::kNone, name,
+                   " must be float32, float16 or bfloat16, not ", type);
+  return type_of(tensor);
 }
 
 Call Communicator::call_on(Op op, const at::Tensor& x) const {
@@ -193,22 +182,15 @@ at::Tensor Communicator::all_reduce(const at::Tensor& x, const at::Tensor& out) 
 void Communicator::multiply_and_sum(const Call& call, const at::Tensor& rows,
                                     const at::Tensor& weight, const at::Tensor& bias,
                                     const at::Tensor& out) {
-  const auto multiply = [&](at::Tensor to, const at::Tensor& part) {
-    bias.defined() ? at::addmm_out(to, bias, part, weight.t()) : at::mm_out(to, part, weight.t());
-  };
   const int64_t width = weight.size(0);
   const int64_t most = call.count ? transport_->capacity() / (width * size_of(call.type)) : 0;
   if (!reaches_others_directly() || most == 0) {
-    multiply(out.view({rows.size(0), width}), rows);
+    gemm(out.data_ptr(), rows, weight, bias);
     return sum(call, out, out);
   }
   for_parts(rows.size(0), most, [&](int64_t row, int64_t count) {
     void* const staging = transport_->staging();
-    multiply(at::for_blob(staging, {count, width})
-                 .options(out.options())
-                 .target_device(device_)
-                 .make_tensor(),
-             count == rows.size(0) ? rows : rows.narrow(0, row, count));
+    gemm(staging, count == rows.size(0) ? rows : rows.narrow(0, row, count), weight, bias);
     transport_->reduce(call, {call.type, count * width, staging, address_of(out, row * width)});
   });
 }

@@ -24,6 +24,9 @@ using Words = uint32_t __attribute__((vector_size(64)));
 constexpr __mmask16 kAll = 0xffff;
 
 OPBUILDER_INLINE Floats sqrt(Floats x) { return _mm512_maskz_sqrt_ps(kAll, x); }
+OPBUILDER_INLINE Floats multiply_add(Floats a, Floats b, Floats c) {
+  return _mm512_fmadd_ps(a, b, c);
+}
 
 OPBUILDER_INLINE Floats widen(const uint16_t* from, DType type) {
   const __m256i bits = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
@@ -39,12 +42,15 @@ OPBUILDER_INLINE void narrow(uint16_t* to, DType type, Floats x) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), bits);
 }
 
-#elif defined(__AVX2__) && defined(__F16C__) && !defined(OPBUILDER_ISA_SCALAR)
+#elif defined(__AVX2__) && defined(__F16C__) && defined(__FMA__) && !defined(OPBUILDER_ISA_SCALAR)
 
 using Floats = float __attribute__((vector_size(32)));
 using Words = uint32_t __attribute__((vector_size(32)));
 
 OPBUILDER_INLINE Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
+OPBUILDER_INLINE Floats multiply_add(Floats a, Floats b, Floats c) {
+  return _mm256_fmadd_ps(a, b, c);
+}
 
 OPBUILDER_INLINE Floats widen(const uint16_t* from, DType type) {
   const __m128i bits = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
@@ -76,6 +82,11 @@ OPBUILDER_INLINE Floats sqrt(Floats x) {
   return bit_cast<Floats>(vsqrtq_f32(bit_cast<float32x4_t>(x)));
 }
 
+OPBUILDER_INLINE Floats multiply_add(Floats a, Floats b, Floats c) {
+  return bit_cast<Floats>(
+      vfmaq_f32(bit_cast<float32x4_t>(c), bit_cast<float32x4_t>(a), bit_cast<float32x4_t>(b)));
+}
+
 OPBUILDER_INLINE Floats widen(const uint16_t* from, DType type) {
   const uint16x4_t bits = vld1_u16(from);
   if (type == DType::kFloat16) return bit_cast<Floats>(vcvt_f32_f16(vreinterpret_f16_u16(bits)));
@@ -96,6 +107,7 @@ using Floats = float;
 using Words = uint32_t;
 
 OPBUILDER_INLINE Floats sqrt(Floats x) { return std::sqrt(x); }
+OPBUILDER_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
 OPBUILDER_INLINE Floats widen(const uint16_t* from, DType type) {
   return from_16_bits(*from, type);
 }
@@ -104,6 +116,23 @@ OPBUILDER_INLINE void narrow(uint16_t* to, DType type, Floats x) { *to = to_16_b
 #endif
 
 constexpr int kLanes = sizeof(Floats) / sizeof(uint32_t);
+
+// The sum of the lanes, by halves.
+template <class V>
+OPBUILDER_INLINE float total(V x) {
+  if constexpr (sizeof x <= 2 * sizeof(float)) {
+    float lanes[2] = {};
+    memcpy(lanes, &x, sizeof x);
+    return lanes[0] + lanes[1];
+  } else {
+    struct Halves {
+      typedef float Half __attribute__((vector_size(sizeof(V) / 2)));
+      Half low, high;
+    };
+    const auto halves = bit_cast<Halves>(x);
+    return total(halves.low + halves.high);
+  }
+}
 
 // first, first + 1, and so on.
 OPBUILDER_INLINE Words count_from(uint32_t first) {

@@ -69,6 +69,16 @@ def test_other_cpus_give_the_same_bits(cpu, architecture, isa):
     assert re.findall(r"8 ranks, digest (\w+)", output) == ["3c7b8e62bf41bf1"]
 
 
+def test_the_gemm_on_arm(cpu):
+    folder = ROOT / "kernels/allreduce"
+    body = f"""
+    add_torch_library(program STATIC SOURCES [[{HERE}/products.cpp]]
+      INCLUDE_DIRECTORIES [[{folder}]] [[{folder}/../common]] CXX_OPTIONS -O1)
+    opbuilder_target_sources(program SOURCES [[{folder}/cpu/multiply.cpp]] ISAS neon)
+    """
+    cpu.run(*cross.build_program(cpu, "aarch64", body)).ok("neon: all products are right")
+
+
 def run_gpu_ranks(kernels):
     return run(
         build(kernels, "-Wno-unknown-pragmas", "-fno-strict-aliasing", HERE / "gpu_ranks.cpp")

@@ -37,6 +37,25 @@ def test_linear(size):
     ranks.connected(size, main)
 
 
+@pytest.mark.parametrize("dtype", allreduce.TYPES)
+def test_linear_of_a_few_tokens_in_any_layout(dtype):
+    def main(comm):
+        torch = ranks.torch
+        torch.manual_seed(0)
+        x, whole, bias = (torch.randn(shape).to(dtype) for shape in [(17, 515), (53, 1100), (106,)])
+        shard = whole[:, 1:516]
+        weights = [shard.contiguous(), shard, shard._neg_view(), shard.t().contiguous().t()]
+        weights += [whole[:, :1030:2], shard[:1].expand(53, 515)]
+        for tokens in range(1, 18):
+            for weight in weights:
+                rows = x[:tokens] if tokens % 2 else x[:tokens].t().contiguous().t()
+                exact = 2 * rows.double() @ weight.double().t() + bias[::2].double()
+                error = comm.linear_allreduce(rows, weight, bias[::2]) - exact
+                assert (error.abs() <= 2 * torch.finfo(dtype).eps * (exact.abs() + 4) + 1e-4).all()
+
+    ranks.connected(2, main)
+
+
 def test_the_norm_has_the_same_bits_on_all_ranks():
     shapes = [(1,), (3, 1), (2, 3, 37), (1, 4096), (2, 20_001), (75, 4097), (0, 5), (5, 0)]
 

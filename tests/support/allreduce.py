@@ -17,7 +17,8 @@ def draw(seed, shape, dtype):
     count = torch.Size(shape).numel()
     # A prime period, since drawing is slow.
     values = torch.randn(min(count, 65521), generator=generator)
-    values = (values * values.abs().mul(3).exp2().clamp(max=100)).to(dtype)
+    # Products alone: the bits of exp2 depend on where threads divide the tensor.
+    values = (values * values.square().mul(16).add(1).clamp(max=100)).to(dtype)
     return values.repeat(count // 65521 + 1)[:count].view(shape)
 
 
@@ -114,10 +115,10 @@ def check_linear(comm, shapes, types=TYPES):
             generator = torch.Generator().manual_seed(seed)
 
             def integers(*shape, generator=generator):
-                return torch.randint(-3, 4, shape, generator=generator).float()
+                return torch.randint(-2, 3, shape, generator=generator).float()
 
             # The shards differ in size, and the third is empty.
-            depths = [[8, 5, 0][rank % 3] for rank in range(comm.world_size)]
+            depths = [[17, 5, 0][rank % 3] for rank in range(comm.world_size)]
             shards = [(integers(*leading, k), integers(width, k), integers(width)) for k in depths]
             total = sum(x @ weight.t() for x, weight, _ in shards)
             x, weight, bias = (part.to(comm.device, dtype) for part in shards[comm.rank])

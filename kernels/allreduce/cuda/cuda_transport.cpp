@@ -105,6 +105,10 @@ void CudaTransport::connect(const std::vector<std::string>& addresses) {
                                        [&](const Address& one) { return share_a_gpu(one, other); });
     max_blocks_ = std::clamp(other.multiprocessors / static_cast<int>(sharers), 1, max_blocks_);
 
+    shares_process_ |= std::count_if(all.begin(), all.end(), [&](const Address& one) {
+                         return one.process == other.process;
+                       }) > 1;
+
     void* pointer = other.pointer;
     if (other.process != this_process() || !share_a_gpu(other, all[peers_.rank])) {
       C10_CUDA_CHECK(cudaIpcOpenMemHandle(&pointer, other.handle, cudaIpcMemLazyEnablePeerAccess));
@@ -145,6 +149,8 @@ void CudaTransport::reduce(const Call& call, const Piece& piece) {
   // The hosts meet first, so that this very call can raise. A replay has the kernel's checks alone.
   if (!use_.capture) channel_.meet(call);
   C10_CUDA_CHECK(launch_reduce(peers_, call, piece, max_blocks_, use_.stream));
+  // Within a process, loading a kernel or freeing memory waits for this one, and blocks launches.
+  if (!use_.capture && shares_process_) channel_.meet(call);
 }
 
 void CudaTransport::normalise(const Piece& piece) {

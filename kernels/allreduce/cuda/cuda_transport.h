@@ -49,6 +49,8 @@ class CudaTransport : public Transport {
   Peers peers_{};
   std::vector<void*> mapped_;
   bool others_may_use_own_ = false;
+  // Whether any two ranks are threads of one process.
+  bool shares_process_ = false;
   cudaEvent_t handover_ = nullptr;
   Use use_{};
   std::optional<Use> last_eager_, last_captured_;

@@ -57,7 +57,7 @@ class Exchange {
     epoch_ = epoch;
     if (ok_ && blockIdx.x == 0 && is_envoy()) {
       Letter::of(bit_cast<Bytes16>(call), epoch_)
-          .send(&peers.workspaces[threadIdx.x]->calls[epoch_ % 2][0][peers.rank], kMaxGpus);
+          .send(&peers.workspaces[partner()]->calls[epoch_ % 2][0][peers.rank], kMaxGpus);
     }
   }
 
@@ -67,12 +67,12 @@ class Exchange {
   // Returns when all have announced the same call. They have then finished the one before.
   __device__ __forceinline__ void agree() {
     if (is_envoy()) {
-      const Packet* const place = &own_.calls[epoch_ % 2][0][threadIdx.x];
-      const Bytes16 theirs = await(threadIdx.x, Letter::from(place, kMaxGpus), place, kMaxGpus);
+      const Packet* const place = &own_.calls[epoch_ % 2][0][partner()];
+      const Bytes16 theirs = await(partner(), Letter::from(place, kMaxGpus), place, kMaxGpus);
       const auto ours = bit_cast<Bytes16>(call_);
       uint32_t difference = 0;
       for (int i = 0; i < 4; ++i) difference |= theirs.words[i] ^ ours.words[i];
-      if (ok_ && difference) ok_ = fail(Fault::kDisagreement, threadIdx.x, bit_cast<Call>(theirs));
+      if (ok_ && difference) ok_ = fail(Fault::kDisagreement, partner(), bit_cast<Call>(theirs));
     }
     ok_ = __syncthreads_and(ok_);
   }
@@ -100,9 +100,9 @@ class Exchange {
     ok_ = __syncthreads_and(ok_);
     if (ok_ && is_envoy()) {
       __threadfence_system();
-      shared(peers_.workspaces[threadIdx.x]->barriers[which][blockIdx.x][peers_.rank]) = epoch_;
-      const volatile uint64_t& flag = own_.barriers[which][blockIdx.x][threadIdx.x];
-      wait(threadIdx.x, [&] { return flag == epoch_; });
+      shared(peers_.workspaces[partner()]->barriers[which][blockIdx.x][peers_.rank]) = epoch_;
+      const volatile uint64_t& flag = own_.barriers[which][blockIdx.x][partner()];
+      wait(partner(), [&] { return flag == epoch_; });
       __threadfence_system();
     }
     ok_ = __syncthreads_and(ok_);
@@ -114,7 +114,7 @@ class Exchange {
     if (blockIdx.x == 0 && is_envoy()) {
       const uint32_t index = static_cast<uint32_t>(epoch_) / 2 % peers_.mailbox_packs;
       if (index >= sent)
-        Letter::of({}, epoch_).send(mailbox(own_, threadIdx.x, index), kMailboxPacks);
+        Letter::of({}, epoch_).send(mailbox(own_, partner(), index), kMailboxPacks);
     }
     __syncthreads();
     if (threadIdx.x == 0) add_tickets(own_.progress.finished);
@@ -132,9 +132,8 @@ class Exchange {
   }
 
   // Thread r deals with rank r for its block.
-  __device__ __forceinline__ bool is_envoy() const {
-    return static_cast<int>(threadIdx.x) < peers_.size;
-  }
+  static __device__ __forceinline__ int partner() { return static_cast<int>(threadIdx.x); }
+  __device__ __forceinline__ bool is_envoy() const { return partner() < peers_.size; }
 
   __device__ __forceinline__ Packet* mailbox(Workspace& of, int from, uint32_t index) const {
     return &of.mailboxes[epoch_ % 2][0][from * peers_.mailbox_packs + index];

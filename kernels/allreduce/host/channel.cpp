@@ -56,6 +56,8 @@ struct Channel::Seat {
   } posts[2];
   alignas(kApart) std::atomic<uint32_t> sleepers;
   std::atomic<uint32_t> has_left;
+  // Where it last ran.
+  std::atomic<int> cpu;
   pid_t process;
   char reason[512];
 };
@@ -89,6 +91,8 @@ void Channel::meet(const Call& call) {
   // Sequentially consistent, as in wait_for: either we see the sleeper, or it sees the step.
   post.step.store(step_, std::memory_order_seq_cst);
   if (own.sleepers.load() != 0) wake_all(post.step);
+  const int cpu = sched_getcpu();
+  if (own.cpu.load(std::memory_order_relaxed) != cpu) own.cpu.store(cpu, std::memory_order_relaxed);
 
   double deadline = 0;
   for (int rank = 0; rank < members_.size; ++rank) {
@@ -103,8 +107,9 @@ void Channel::meet(const Call& call) {
 }
 
 bool Channel::poll_briefly(int rank) const {
-  // With more ranks than cores, the one that we wait for may need this very core.
-  const bool crowded = members_.size > members_.cores;
+  // The rank that we wait for may need this very core, also if other programs have taken its own.
+  const bool crowded = members_.size > members_.cores ||
+                       seat(rank).cpu.load(std::memory_order_relaxed) == sched_getcpu();
   for (double end = 0;;) {
     for (int spin = 0; spin < (crowded ? 1 : 64); ++spin) {
       crowded ? static_cast<void>(sched_yield()) : relax();

@@ -1,0 +1,57 @@
+#include "gemm.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/addmm.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/mm.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "cpu/multiply.h"
+#include "tensors.h"
+
+namespace opbuilder::allreduce {
+namespace {
+
+constexpr int64_t kFewTokens = 16;
+// Fewer weights are not worth waking a thread for.
+constexpr int64_t kThreadWeights = 1 << 16;
+
+bool suits_our_kernel(const at::Tensor& rows, const at::Tensor& weight) {
+  static const bool has_vectors = std::string_view(allreduce_multiply.isa()) != "scalar";
+  return has_vectors && rows.is_cpu() && rows.size(0) <= kFewTokens && weight.numel() > 0 &&
+         weight.stride(1) == 1 && !weight.is_neg();
+}
+
+void with_our_kernel(void* out, const at::Tensor& rows, const at::Tensor& weight,
+                     const at::Tensor& bias) {
+  static auto* const multiply = allreduce_multiply.get();
+  const at::Tensor input = plain(rows.to(at::kFloat)),
+                   offsets = bias.defined() ? plain(bias) : bias;
+  const Product product{type_of(weight),
+                        input.data_ptr<float>(),
+                        weight.data_ptr(),
+                        offsets.defined() ? offsets.data_ptr() : nullptr,
+                        out,
+                        rows.size(0),
+                        weight.size(0),
+                        weight.size(1),
+                        weight.stride(0)};
+  at::parallel_for(0, product.width, std::max<int64_t>(1, kThreadWeights / product.depth),
+                   [&](int64_t begin, int64_t end) { multiply(product, begin, end); });
+}
+
+}  // namespace
+
+void gemm(void* out, const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias) {
+  if (rows.size(0) == 0 || weight.size(0) == 0) return;
+  if (suits_our_kernel(rows, weight)) return with_our_kernel(out, rows, weight, bias);
+  at::Tensor to = at::for_blob(out, {rows.size(0), weight.size(0)})
+                      .options(rows.options())
+                      .target_device(rows.device())
+                      .make_tensor();
+  bias.defined() ? at::addmm_out(to, bias, rows, weight.t()) : at::mm_out(to, rows, weight.t());
+}
+
+}  // namespace opbuilder::allreduce
