@@ -5,6 +5,10 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/mm.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <string_view>
 
@@ -14,13 +18,27 @@
 namespace opbuilder::allreduce {
 namespace {
 
-constexpr int64_t kFewTokens = 16;
 // Fewer weights are not worth waking a thread for.
 constexpr int64_t kThreadWeights = 1 << 16;
 
+bool has_amx() {
+#ifdef __x86_64__
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (d >> 22 & 1);
+#else
+  return false;
+#endif
+}
+
+// Torch's GEMM overtakes ours sooner where it has matrix units.
+int64_t most_tokens(DType type) {
+  static const bool amx = has_amx();
+  return amx && type == DType::kBFloat16 ? 8 : 16;
+}
+
 bool suits_our_kernel(const at::Tensor& rows, const at::Tensor& weight) {
   static const bool has_vectors = std::string_view(allreduce_multiply.isa()) != "scalar";
-  return has_vectors && rows.is_cpu() && rows.size(0) <= kFewTokens && weight.numel() > 0 &&
+  return has_vectors && rows.is_cpu() && rows.size(0) <= most_tokens(type_of(rows)) && weight.numel() > 0 &&
          weight.stride(1) == 1 && !weight.is_neg();
 }
 
