@@ -74,6 +74,9 @@ Channel::Seat& Channel::seat(int rank) const {
 }
 
 char* Channel::buffer(int rank, uint32_t step) const {
+  // Two ranks trade buffers, so each writes where it last read. Those lines are in its own cache,
+  // which halves the time between cores that share none.
+  if (members_.size == 2 && step / 2 % 2 == 1) rank = 1 - rank;
   // Staggered, so that the same element of every rank does not fall in one cache set.
   const int64_t start = Segment::kPage - int64_t{rank} * 5 * kApart;
   static_assert(sizeof(Seat) + int64_t{kMaxRanks} * 5 * kApart <= Segment::kPage);
