@@ -4,12 +4,12 @@
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/mm.h>
+#include <torch/version.h>
 
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
-#include <algorithm>
 #include <string_view>
 
 #include "cpu/multiply.h"
@@ -38,8 +38,8 @@ int64_t most_tokens(DType type) {
 
 bool suits_our_kernel(const at::Tensor& rows, const at::Tensor& weight) {
   static const bool has_vectors = std::string_view(allreduce_multiply.isa()) != "scalar";
-  return has_vectors && rows.is_cpu() && rows.size(0) <= most_tokens(type_of(rows)) && weight.numel() > 0 &&
-         weight.stride(1) == 1 && !weight.is_neg();
+  return has_vectors && rows.is_cpu() && rows.size(0) <= most_tokens(type_of(rows)) &&
+         weight.numel() > 0 && weight.stride(1) == 1 && !weight.is_neg();
 }
 
 void with_our_kernel(void* out, const at::Tensor& rows, const at::Tensor& weight,
@@ -56,7 +56,7 @@ void with_our_kernel(void* out, const at::Tensor& rows, const at::Tensor& weight
                         weight.size(0),
                         weight.size(1),
                         weight.stride(0)};
-  at::parallel_for(0, product.width, std::max<int64_t>(1, kThreadWeights / product.depth),
+  at::parallel_for(0, product.width, 1 + kThreadWeights / (1 + product.depth),
                    [&](int64_t begin, int64_t end) { multiply(product, begin, end); });
 }
 
@@ -65,6 +65,10 @@ void with_our_kernel(void* out, const at::Tensor& rows, const at::Tensor& weight
 void gemm(void* out, const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias) {
   if (rows.size(0) == 0 || weight.size(0) == 0) return;
   if (suits_our_kernel(rows, weight)) return with_our_kernel(out, rows, weight, bias);
+  constexpr bool kTorchLacksHalf = TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR < 2;
+  if (kTorchLacksHalf && rows.is_cpu() && type_of(rows) == DType::kFloat16) {
+    return with_our_kernel(out, rows, plain(weight), bias);
+  }
   at::Tensor to = at::for_blob(out, {rows.size(0), weight.size(0)})
                       .options(rows.options())
                       .target_device(rows.device())

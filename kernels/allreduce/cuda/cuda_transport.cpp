@@ -53,11 +53,12 @@ CudaTransport::CudaTransport(Channel& channel) : channel_(channel) {
   peers_.mailbox_packs =
       std::min(kMailboxPacks / members.size, kOneShotPacks / (members.size - 1)) / 32 * 32;
   peers_.timeout_ns = static_cast<uint64_t>(members.timeout * 1e9);
-  C10_CUDA_CHECK(cudaHostAlloc(&peers_.fault, sizeof(Fault), cudaHostAllocMapped));
+  C10_CUDA_CHECK(
+      cudaHostAlloc(reinterpret_cast<void**>(&peers_.fault), sizeof(Fault), cudaHostAllocMapped));
   *peers_.fault = {};
 
   // Not from torch's allocator, whose expandable segments cannot be shared this way.
-  C10_CUDA_CHECK(cudaMalloc(&own_, sizeof(Workspace)));
+  C10_CUDA_CHECK(cudaMalloc(reinterpret_cast<void**>(&own_), sizeof(Workspace)));
   const Workspace::Progress start{kFirstEpoch * kTicketsPerEpoch, kFirstEpoch * kTicketsPerEpoch,
                                   0};
   C10_CUDA_CHECK(cudaMemset(own_, kBlankByte, sizeof(Workspace)));

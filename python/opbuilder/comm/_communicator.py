@@ -28,6 +28,12 @@ def member_of(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
     return dist.group.WORLD if group is None else group
 
 
+def _store_of(group: dist.ProcessGroup) -> dist.Store:
+    if hasattr(group, "get_group_store"):
+        return group.get_group_store()
+    return dist.distributed_c10d._world.pg_map[group][1]
+
+
 def _seconds(timeout: float | timedelta) -> float:
     seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
     if not isinstance(seconds, int | float) or not 0 < seconds <= 1e6:
@@ -65,8 +71,7 @@ class Communicator:
         group = member_of(group)
         if device is None:
             device = "cuda" if _links.backends_of(group).get("cuda") == "nccl" else "cpu"
-        store = dist.distributed_c10d._get_process_group_store(group)
-        self._join(store, group.rank(), group.size(), device, timeout, direct, group)
+        self._join(_store_of(group), group.rank(), group.size(), device, timeout, direct, group)
 
     @classmethod
     def _from_store(
@@ -127,7 +132,8 @@ class Communicator:
         if not is_compiling() and (pair := self._native.norm(x, residual, weight, eps)) is not None:
             return pair  # type: ignore[no-any-return]
         self._require_tensors(x, residual, weight)
-        if not isinstance(eps, int | float):
+        # A tuple, since torch 2.5 cannot trace a union.
+        if not isinstance(eps, (int, float)):
             self._refuse(TypeError(f"eps must be a number, not {type(eps).__name__}"))
         return torch.ops.opbuilder.allreduce_rmsnorm(x, residual, weight, eps, self.handle)  # type: ignore[no-any-return]
 
