@@ -14,6 +14,7 @@ add_torch_extension(
   bindings.cpp
   communicator.cpp
   gemm.cpp
+  gradients.cpp
   ops.cpp
   cpu/cpu_transport.cpp
   host/channel.cpp

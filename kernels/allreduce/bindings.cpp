@@ -152,6 +152,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   });
   type.def("sum_within_channel",
            blocking([](Communicator& self, const at::Tensor& x) { self.sum_within_channel(x); }));
+  type.def("leave_channel", &Communicator::leave_channel);
   type.def("count_refusal", &Communicator::count_refusal);
   type.def("synchronize", blocking([](Communicator& self) { self.synchronize(); }));
   type.def("close", blocking([](Communicator& self, const std::string& why) { self.close(why); }));

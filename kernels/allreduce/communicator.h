@@ -29,6 +29,8 @@ class Communicator {
   void set_bridge(Bridge bridge) { bridge_ = std::move(bridge); }
   // For the bridge, during a call: the sum over the channel alone, in place.
   void sum_within_channel(const at::Tensor& x);
+  // Likewise: ends the others' waits for this rank.
+  void leave_channel(const std::string& reason) { channel_->leave(reason); }
 
   // out and bias may be undefined.
   at::Tensor all_reduce(const at::Tensor& x, const at::Tensor& out);

@@ -2,11 +2,12 @@
 #include "ops.h"
 
 #include <ATen/ops/empty.h>
-#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/library.h>
 
 #include <mutex>
 #include <vector>
+
+#include "gradients.h"
 
 namespace opbuilder::allreduce {
 namespace {
@@ -44,9 +45,11 @@ at::Tensor all_reduce_shape(const at::Tensor& x, int64_t) {
 }
 
 at::Tensor linear_shape(const at::Tensor& input, const at::Tensor& weight,
-                        const c10::optional<at::Tensor>&, int64_t) {
-  TORCH_CHECK_VALUE(input.dim() >= 1 && weight.dim() == 2,
-                    "input must have the shape [..., K] and weight [N, K]");
+                        const c10::optional<at::Tensor>&, int64_t handle) {
+  if (input.dim() < 1 || weight.dim() != 2) {
+    find(handle)->count_refusal();
+    TORCH_CHECK_VALUE(false, "input must have the shape [..., K] and weight [N, K]");
+  }
   auto shape = input.sym_sizes().vec();
   shape.back() = weight.sym_size(0);
   return at::empty_symint(shape, input.options());
@@ -60,9 +63,7 @@ template <class Kernel, class Shape>
 void implement(torch::Library& m, const char* name, Kernel kernel, Shape shape) {
   m.impl(name, c10::DispatchKey::CompositeExplicitAutograd, kernel);
   m.impl(name, c10::DispatchKey::Meta, shape);
-  // The gradient depends on whether the ranks' losses are one loss or are to be added, which only
-  // the model knows. So backward raises.
-  m.impl(name, c10::DispatchKey::Autograd, torch::autograd::autogradNotImplementedFallback());
+  m.impl(name, c10::DispatchKey::Autograd, refuse_gradients());
 }
 
 }  // namespace

@@ -39,6 +39,20 @@ def test_a_rank_that_is_hit_in_the_middle_of_a_call(number, direct):
     ranks.in_group(4, main, casualties=[2])
 
 
+@pytest.mark.parametrize("island", [1, 2])
+@pytest.mark.parametrize("culprit", [0, 2])
+def test_a_death_during_a_transfer_shows_at_once(island, culprit, monkeypatch):
+    monkeypatch.setattr(ranks.communication._kernels.KERNELS.module, "max_ranks", island)
+
+    def main(comm):
+        if comm.rank == culprit:
+            ranks.communication._links.GlooLink.transfer = lambda *_: os._exit(1)
+        with ranks.raises_within(30, f"rank {culprit} is gone"):
+            comm.all_reduce(torch.ones(100))
+
+    ranks.connected(5, main, casualties=[culprit])
+
+
 def test_a_death_shows_at_once_though_a_forked_child_lives_on():
     def main(comm):
         if comm.rank == 1:
@@ -83,13 +97,40 @@ def test_a_slow_rank_is_waited_for():
     ranks.connected(3, main)
 
 
-def test_a_rank_that_never_joins_is_named():
+def test_ranks_that_never_join_are_named():
     def main(rank):
-        if rank != 1:
-            with ranks.raises_within(10, "rank 1 did not answer within 2 s"):
+        if rank in (0, 2):
+            with ranks.raises_within(10, "rank 1, rank 3, rank 4 did not answer within 2 s"):
                 Communicator(timeout=2)
+        dist.barrier()
 
-    ranks.in_group(3, main)
+    ranks.in_group(5, main)
+
+
+def test_after_one_ranks_bad_device_all_can_try_again():
+    def main(rank):
+        kind, start = (ValueError, "^") if rank else (RuntimeError, "^rank 1 could not set up.*")
+        with ranks.raises_within(30, f"{start}device is cuda:99", kind):
+            Communicator(device="cuda:99" if rank else "cpu")
+        with Communicator(timeout=30) as comm:
+            return float(comm.all_reduce(torch.ones(1)))
+
+    assert ranks.in_group(2, main) == [2, 2]
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("bad", [None, torch.ones(1, 1, device="meta")], ids=["none", "meta"])
+def test_the_module_level_function_counts_a_refusal(bad, is_first):
+    def main(rank):
+        linear, one = ranks.communication.linear_allreduce, torch.ones(1, 1)
+        assert is_first or linear(one, one) == 2
+        if rank == 1:
+            with pytest.raises((TypeError, ValueError), match=r"not (NoneType|meta)"):
+                linear(bad, one)
+        with ranks.raises_within(30, "the ranks disagree: .*rank 1 .* after 1 refused calls"):
+            linear(one, one)
+
+    ranks.in_group(2, main)
 
 
 def test_a_store_that_stops_with_its_rank():

@@ -169,3 +169,22 @@ def test_torch_compile_keeps_every_call_in_its_order(tmp_path, monkeypatch):
             torch.testing.assert_close(compiled(x, weight), model(x, weight))
 
     ranks.connected(2, main, timeout=600, limit=900)
+
+
+def test_a_compiled_model_with_parameters_refuses_only_its_backward():
+    if torch.__version__ < "2.5":
+        pytest.skip("needs the ordered effects of torch 2.5")
+
+    def main(comm):
+        weight, x = torch.nn.Parameter(torch.ones(4, 4)), torch.ones(2, 4)
+
+        def model(x):
+            y = comm.all_reduce(comm.linear_allreduce(x, weight, weight[0]))
+            return comm.allreduce_rmsnorm(y, x, weight[1])[1]
+
+        result = torch.compile(model, fullgraph=True, backend="aot_eager")(x)
+        assert (result == 37).all()
+        with pytest.raises(RuntimeError, match=r"derivative for opbuilder::\w+ is not"):
+            result.sum().backward()
+
+    ranks.connected(2, main)

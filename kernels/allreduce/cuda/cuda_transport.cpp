@@ -5,12 +5,12 @@
 #include <c10/cuda/CUDAStream.h>
 
 #include <algorithm>
-#include <random>
 #include <stdexcept>
 #include <utility>
 
 #include "cuda/kernels.h"
 #include "host/faults.h"
+#include "host/process.h"
 
 namespace opbuilder::allreduce {
 namespace {
@@ -28,12 +28,6 @@ struct Address {
   cudaUUID_t gpu;
   int multiprocessors;
 };
-
-// Not its number, which containers repeat.
-uint64_t this_process() {
-  static const uint64_t token = uint64_t{std::random_device{}()} << 32 | std::random_device{}();
-  return token;
-}
 
 bool share_a_gpu(const Address& a, const Address& b) {
   return memcmp(&a.gpu, &b.gpu, sizeof a.gpu) == 0;
@@ -71,11 +65,10 @@ CudaTransport::~CudaTransport() {
   try {
     const c10::cuda::CUDAGuard guard(static_cast<c10::DeviceIndex>(device_));
     cudaEventDestroy(handover_);
-    if (own_) {
-      cudaDeviceSynchronize();
-      unmap();
-      // Freeing it under a rank that has it mapped is undefined, so it then stays until we exit.
-      if (!others_may_use_own_) cudaFree(own_);
+    // Otherwise it all stays until we exit, since to wait for a kernel might take the whole
+    // timeout.
+    if (own_ && !may_be_in_use_) {
+      cudaFree(own_);
       cudaFreeHost(peers_.fault);
     }
     cudaGetLastError();
@@ -93,7 +86,7 @@ std::string CudaTransport::address() const {
 }
 
 void CudaTransport::connect(const std::vector<std::string>& addresses) {
-  others_may_use_own_ = true;
+  may_be_in_use_ = true;
   std::vector<Address> all(peers_.size);
   for (int rank = 0; rank < peers_.size; ++rank) {
     TORCH_CHECK(addresses.at(rank).size() == sizeof(Address), "an address is damaged");
@@ -168,13 +161,13 @@ void CudaTransport::close() {
   if (!own_) return;
   C10_CUDA_CHECK(cudaDeviceSynchronize());
   throw_if_failed();
-  unmap();
+  // A graph keeps these addresses, and a late replay must not write to freed memory.
+  const bool has_graphs = last_captured_.has_value();
+  if (!has_graphs) {
+    for (void* pointer : mapped_) cudaIpcCloseMemHandle(pointer);
+  }
   channel_.meet({0, 0, 0, Op::kClose, DType::kNone});
-  others_may_use_own_ = false;
-}
-
-void CudaTransport::unmap() {
-  for (void* pointer : std::exchange(mapped_, {})) cudaIpcCloseMemHandle(pointer);
+  may_be_in_use_ = has_graphs;
 }
 
 void CudaTransport::throw_if_failed() const {

@@ -41,14 +41,14 @@ class CudaTransport : public Transport {
   };
 
   void throw_if_failed() const;
-  void unmap();
 
   Channel& channel_;
   int device_ = 0, max_blocks_ = kMaxBlocks;
   Workspace* own_ = nullptr;
   Peers peers_{};
   std::vector<void*> mapped_;
-  bool others_may_use_own_ = false;
+  // By another rank, a running kernel or a graph.
+  bool may_be_in_use_ = false;
   // Whether any two ranks are threads of one process.
   bool shares_process_ = false;
   cudaEvent_t handover_ = nullptr;

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "host/faults.h"
+#include "host/process.h"
 
 namespace opbuilder::allreduce {
 namespace {
@@ -58,7 +59,7 @@ struct Channel::Seat {
   std::atomic<uint32_t> has_left;
   // Where it last ran.
   std::atomic<int> cpu;
-  pid_t process;
+  uint64_t process;
   char reason[512];
 };
 
@@ -66,7 +67,7 @@ Channel::Channel(std::shared_ptr<const Segment> segment, const Membership& membe
                  std::function<void()> on_idle)
     : segment_(std::move(segment)), members_(members), on_idle_(std::move(on_idle)) {
   segment_->claim(members_.rank);
-  seat(members_.rank).process = getpid();
+  seat(members_.rank).process = this_process();
 }
 
 Channel::Seat& Channel::seat(int rank) const {

@@ -44,7 +44,10 @@ class Bridge:
         algorithm = self._scatter if len(self._islands) > len(self._others) else self._relay
         try:
             total = algorithm(x.detach().view(-1), deadline)
-        except RuntimeError:
+        except RuntimeError as error:
+            # Those who wait for this rank must come to the roll call too.
+            self._native.leave_channel(str(error).partition("\n")[0])
+            self._data.close()
             # The rank that we waited for may only have been waiting for another.
             self._roll_call(FAILED, deadline + GRACE)
             raise

@@ -12,7 +12,7 @@ import torch.distributed as dist
 from . import _islands, _links
 from ._bridge import Bridge
 from ._kernels import KERNELS, load_ops
-from ._rendezvous import Rendezvous
+from ._rendezvous import RankFailedError, Rendezvous
 
 is_compiling = getattr(torch.compiler, "is_dynamo_compiling", None) or torch._utils.is_compiling
 
@@ -92,18 +92,25 @@ class Communicator:
         direct: bool,
         group: dist.ProcessGroup | None,
     ) -> None:
-        self.rank, self.world_size = rank, size
-        self.device, self.timeout = _exact(device), _seconds(timeout)
-        load_ops()
-        if self.device.type == "cuda":
-            KERNELS.require_cuda("The communicator")
+        self.rank, self.world_size, self.timeout = rank, size, _seconds(timeout)
         meeting = Rendezvous(store, rank, size, self.timeout)
+        try:
+            # Together, so that the others learn the cause, and all can try again.
+            meeting.gather(lambda: self._prepare(device))
+        except RankFailedError as error:
+            raise error.__cause__ or error from None
         self._native, islands = _islands.join(meeting, self.device, direct)
         if len(islands) > 1:
             self._native.set_bridge(Bridge(meeting, group, self._native, islands))
         meeting.finish()
         self.direct_ranks = tuple(next(island for island in islands if rank in island))
         self.handle: int = self._native.new_handle()
+
+    def _prepare(self, device: torch.device | str | int) -> None:
+        self.device = _exact(device)
+        load_ops()
+        if self.device.type == "cuda":
+            KERNELS.require_cuda("The communicator")
 
     def all_reduce(self, x: torch.Tensor, out: torch.Tensor | None = None) -> torch.Tensor:
         """The sum of every rank's x, in a new tensor or in out, which may be x."""

@@ -3,23 +3,43 @@
 from __future__ import annotations
 
 import weakref
+from dataclasses import dataclass, field
+from typing import NoReturn
 
 import torch
 import torch.distributed as dist
 
 from ._communicator import Communicator, is_compiling, member_of
 
-_made: weakref.WeakKeyDictionary[dist.ProcessGroup, dict[torch.device, Communicator]] = (
-    weakref.WeakKeyDictionary()
-)
+
+@dataclass
+class _Made:
+    by_device: dict[torch.device, Communicator] = field(default_factory=dict)
+    # Calls that reached no communicator. Each counts them, or its ranks would be a call apart.
+    refusals: int = 0
+
+
+_made: weakref.WeakKeyDictionary[dist.ProcessGroup, _Made] = weakref.WeakKeyDictionary()
 
 
 def _communicator(group: dist.ProcessGroup | None, device: torch.device) -> Communicator:
     group = member_of(group)
-    by_device = _made.setdefault(group, {})
-    if device not in by_device:
-        by_device[device] = Communicator(group, device)
-    return by_device[device]
+    made = _made.get(group) or _made.setdefault(group, _Made())
+    if device not in made.by_device:
+        if device.type not in ("cpu", "cuda"):
+            _refuse(group, ValueError(f"input must be on a CPU or a CUDA device, not {device}"))
+        made.by_device[device] = Communicator(group, device)
+        for _ in range(made.refusals):
+            made.by_device[device]._native.count_refusal()
+    return made.by_device[device]
+
+
+def _refuse(group: dist.ProcessGroup | None, error: Exception) -> NoReturn:
+    made = _made.setdefault(member_of(group), _Made())
+    made.refusals += 1
+    for communicator in made.by_device.values():
+        communicator._native.count_refusal()
+    raise error
 
 
 def _handle(group: dist.ProcessGroup | None, device: torch.device) -> int:
@@ -39,7 +59,7 @@ def linear_allreduce(
 ) -> torch.Tensor:
     """Communicator.linear_allreduce. The first call for a group and a device sets one up."""
     if not isinstance(input, torch.Tensor):
-        raise TypeError(f"expected a tensor, not {type(input).__name__}")
+        _refuse(group, TypeError(f"expected a tensor, not {type(input).__name__}"))
     if is_compiling():
         handle = _handle(dist.group.WORLD if group is None else group, input.device)
         return torch.ops.opbuilder.linear_allreduce(input, weight, bias, handle)

@@ -19,9 +19,9 @@ def load_ops() -> None:
 def _keep_in_order() -> None:
     """Otherwise torch.compile may drop or reorder calls, and differently on each rank."""
     try:
-        from torch._higher_order_ops import effects
+        from torch._higher_order_ops.effects import _EffectType, _register_effectful_op
     except ImportError:
         return
     for name in ("all_reduce", "linear_allreduce", "allreduce_rmsnorm"):
         operator = getattr(torch.ops.opbuilder, name).default
-        effects._register_effectful_op(operator, effects._EffectType.ORDERED)
+        _register_effectful_op(operator, _EffectType.ORDERED)

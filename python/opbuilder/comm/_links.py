@@ -61,6 +61,9 @@ class GlooLink:
         for rank, tensor in receives.items():
             tensor.copy_(staged[rank])
 
+    def close(self) -> None:
+        del self._group
+
 
 class GroupLink:
     """For NCCL and its like, which queue on the device and keep their own time limit."""
@@ -81,6 +84,9 @@ class GroupLink:
         ]
         for work in dist.batch_isend_irecv(operations):
             work.wait()
+
+    def close(self) -> None:
+        """The group is the user's, and stays open."""
 
 
 def backends_of(group: dist.ProcessGroup) -> dict[str, str]:

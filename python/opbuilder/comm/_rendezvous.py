@@ -18,7 +18,7 @@ from ._kernels import KERNELS
 T = TypeVar("T")
 
 # How long a store may take over a request, after the ranks' own time is up.
-GRACE = 1.0
+GRACE = 2.0
 
 
 def time_until(deadline: float) -> timedelta:
@@ -90,6 +90,9 @@ class Rendezvous:
         return self.bounded(request)
 
     def _arrives(self, key: str, deadline: float) -> bool:
+        # Even the shortest wait takes a FileStore a second.
+        if time.monotonic() >= deadline and hasattr(self.store, "check"):
+            return bool(self.store.check([key]))
         try:
             self.store.wait([key], time_until(deadline))
         except RuntimeError as error:
