@@ -35,6 +35,7 @@ def test_two_nccl_wheels_that_own_the_same_files(project, pip_run):
     project.opbuilder("doctor").ok("CPU and CUDA")
 
 
+@pytest.mark.thorough
 def test_compiler_wheels_of_different_releases(project, pip_run):
     release = project.opbuilder("doctor", "--json").ok().json["torch"]["cuda"]
     pinned = [f"nvidia-cuda-{name}=={release}.*" for name in ("nvcc", "crt")]

@@ -54,6 +54,7 @@ def test_not_activated_with_the_toolchain_file(project, drifted):
     check_survives_without_peer(project)
 
 
+@pytest.mark.thorough
 def test_not_activated_beside_another_toolkit_and_with_no_loader(project, drifted):
     project.python = drifted / "bin/python"
     checks.add_source(project.example("cuda"), "empty.cpp", "", "NO_LOADER")
@@ -68,6 +69,7 @@ def test_the_numa_example(project, drifted):
     project.run_example().ok("local_zeros gave 1000")
 
 
+@pytest.mark.thorough
 def test_with_only_gcc_14_the_printed_fix_makes_it_build(project, drifted, tmp_path):
     environments.hide(environments.activate(project, drifted), compilers=True).example("cuda")
     ignored = f"{drifted.parent}/peer;{drifted.parent}/minimal"
@@ -81,6 +83,7 @@ def test_with_only_gcc_14_the_printed_fix_makes_it_build(project, drifted, tmp_p
     checks.check_cuda_example(project, 12)
 
 
+@pytest.mark.thorough
 def test_with_only_gcc_14_a_peers_newer_nvcc_serves(project, drifted):
     minimal = environments.get("minimal")
     environments.hide(environments.activate(project, drifted), compilers=True)

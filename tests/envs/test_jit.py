@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from support import environments
 from support.jit import Jit
 from support.project import write
@@ -57,6 +58,7 @@ def test_inline_cuda_in_the_drifted_environment_leaves_fork_safe(folder):
     ).ok("12060 False", 'Says "which".')
 
 
+@pytest.mark.thorough
 def test_a_precompiled_header_changes_no_result(folder):
     jit = real(folder, "newest")
     del jit.env["OPBUILDER_PRECOMPILE"]

@@ -4,6 +4,7 @@ import pytest
 from support import checks, environments
 
 
+@pytest.mark.thorough
 def test_activated_with_no_architecture_list_and_no_gpu(project):
     environments.activate(project, environments.get("minimal")).env["CUDA_VISIBLE_DEVICES"] = ""
     project.example("cuda").configure().ok("from torch's list", "the toolkit lacks cublas")

@@ -55,6 +55,7 @@ def test_gcc_12_fits_nvcc_12_1_by_its_version_but_not_in_a_real_compile(oldest):
     assert re.search(r"- GCC 12.*: fails with nvcc: .*pybind11.*template-name", result.output)
 
 
+@pytest.mark.thorough
 def test_a_compiler_over_the_limit_is_forced_when_torchs_headers_compile(oldest, folder):
     # The compilers that really are too new fail on their own headers, so this lowers the limit.
     toolkit = oldest.env["CUDA_HOME"] = folder / "toolkit"

@@ -59,6 +59,7 @@ def test_it_installs_from_git_with_no_torch(tmp_path):
     assert run(python, "-c", code, env=NOT_ACTIVATED).ok().output.count(f"{tmp_path}/venv") == 2
 
 
+@pytest.mark.thorough
 def test_the_jit_example_with_nothing_activated(builder, tmp_path):
     settings = {"OPBUILDER_CACHE_DIR": tmp_path, "OPBUILDER_PRECOMPILE": "OFF"}
     for switch in ("ON", "OFF"):
@@ -81,6 +82,7 @@ def test_a_wheel_imports_in_another_environment_but_not_with_another_torch(build
     assert "undefined symbol" not in result.output
 
 
+@pytest.mark.thorough
 def test_an_editable_install_rebuilds_and_has_stubs(builder, tmp_path):
     source = shutil.copytree(ROOT / "examples/package", tmp_path / "package")
     lists = source / "CMakeLists.txt"

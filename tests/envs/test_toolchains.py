@@ -46,6 +46,7 @@ def test_a_sysroot_that_is_older_than_torch_needs(project):
     checks.check_program(project, f"-DCMAKE_CXX_COMPILER={compiler}")
 
 
+@pytest.mark.thorough
 def test_a_glibc_whose_headers_nvcc_cannot_read(project, tmp_path):
     usr = environments.debian_13_glibc()
     if not usr:
@@ -90,6 +91,7 @@ def test_an_old_libstdcxx_and_linker_in_the_environment(project, folder):
         project.opbuilder("explain", plain).ok("should import")
 
 
+@pytest.mark.thorough
 def test_a_free_threaded_python_has_no_limited_api_and_the_claim_is_the_modules_own(project):
     claim = r"auto m = \1 PyUnstable_Module_SetGIL(m, Py_MOD_GIL_NOT_USED); return m;"
     claims = re.sub(r"return (PyModule_Create.*;)", claim, mocks.MODULE)
@@ -122,7 +124,7 @@ def test_an_nvcc_that_cannot_cope_with_its_own_path(project, folder):
     project.opbuilder("doctor").fails(f"which changes {toolkit}", "a path with no $")
 
 
-@pytest.mark.parametrize("name", ["cpu", "drifted"])
+@pytest.mark.parametrize("name", ["cpu", pytest.param("drifted", marks=pytest.mark.thorough)])
 def test_torchs_private_dependencies_are_not_asked_for(project, name):
     """Torch's own package wants protobuf, MKL and nvToolsExt here."""
     prefix = environments.get(name)

@@ -90,9 +90,9 @@ class Rendezvous:
         return self.bounded(request)
 
     def _arrives(self, key: str, deadline: float) -> bool:
-        # Even the shortest wait takes a FileStore a second.
-        if time.monotonic() >= deadline and hasattr(self.store, "check"):
-            return bool(self.store.check([key]))
+        # Even the shortest wait takes a FileStore a second, and torch 2.1 has no check().
+        if time.monotonic() >= deadline:
+            return self.store.compare_set(key, "?", "?") not in (b"", b"?")
         try:
             self.store.wait([key], time_until(deadline))
         except RuntimeError as error:
