@@ -13,6 +13,7 @@ def pip_run(project):
         yield lambda *words: run(project.python, "-m", "pip", "-q", "--no-cache-dir", *words).ok()
 
 
+@pytest.mark.thorough
 def test_an_old_cublas_wheel_under_newer_headers(project, pip_run):
     pip_run("install", "--no-deps", "nvidia-cublas==13.0.0.19")
     checks.add_source(project.example("cuda"), "empty.cpp", "", "LIBRARIES cublas")

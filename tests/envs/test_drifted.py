@@ -44,6 +44,7 @@ def test_activated_it_borrows_the_peers_compiler(project, drifted):
     check_survives_without_peer(project)
 
 
+@pytest.mark.thorough
 def test_not_activated_with_the_toolchain_file(project, drifted):
     environments.hide(project, compilers=True).python = drifted / "bin/python"
     project.cmake = environments.get("cpu") / "bin/cmake"
@@ -62,6 +63,7 @@ def test_not_activated_beside_another_toolkit_and_with_no_loader(project, drifte
     checks.check_cuda_example(project, 12)
 
 
+@pytest.mark.thorough
 def test_the_numa_example(project, drifted):
     environments.activate(project, drifted).example("numa").configure().ok()
     project.build().ok()

@@ -42,6 +42,7 @@ def real(folder, name):
     return jit
 
 
+@pytest.mark.thorough
 def test_inline_cuda_in_the_drifted_environment_leaves_fork_safe(folder):
     jit = real(folder, "drifted")
     jit.env.update(CUDA_HOME="/usr/local/cuda", TORCH_CUDA_ARCH_LIST="8.0")

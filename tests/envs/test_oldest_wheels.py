@@ -40,6 +40,7 @@ def test_an_older_nvjitlink_that_breaks_torch_is_named(oldest):
     assert oldest.opbuilder("doctor").fails(f"makes it load {older}").fix == result.fix
 
 
+@pytest.mark.thorough
 def test_it_shares_torchs_pybind11_and_renamed_openmp_despite_a_newer_pybind11(oldest):
     (newer,) = environments.get("newest").glob("lib/*/site-packages/torch/include/pybind11")
     shutil.copytree(newer, oldest.source / "third_party/pybind11")
@@ -47,6 +48,7 @@ def test_it_shares_torchs_pybind11_and_renamed_openmp_despite_a_newer_pybind11(o
     assert any("using torch's pybind11" in note for note in oldest.record["notes"])
 
 
+@pytest.mark.thorough
 def test_gcc_12_fits_nvcc_12_1_by_its_version_but_not_in_a_real_compile(oldest):
     oldest.env.update(
         CUDA_HOME=environments.get("cuda12.1"), CONDA_PREFIX=environments.get("glibc2.17")

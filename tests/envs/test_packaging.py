@@ -101,6 +101,7 @@ def test_an_editable_install_rebuilds_and_has_stubs(builder, tmp_path):
         pip(builder, "uninstall", "-y", "shapes").ok()
 
 
+@pytest.mark.thorough
 def test_one_stable_wheel_for_three_torches_and_two_pythons(builder, tmp_path):
     wheel = build_wheel(builder, "stable", tmp_path)
     assert "-cp310-abi3-" in wheel.name

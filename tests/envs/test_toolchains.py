@@ -36,6 +36,7 @@ def test_a_sysroot_that_is_too_old_for_its_own_compiler(project):
     project.build().ok()
 
 
+@pytest.mark.thorough
 def test_a_sysroot_that_is_older_than_torch_needs(project):
     prefix = environments.get("newest")
     project.python = prefix / "bin/python"
