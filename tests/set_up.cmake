@@ -35,15 +35,15 @@ function(provide_pytest)
   execute_process(
     COMMAND
       "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_append:${folder}"
-      "${Python3_EXECUTABLE}" -B -c "import pytest, elftools"
+      "${Python3_EXECUTABLE}" -B -c "import pytest, elftools, rattler, yaml"
     RESULT_VARIABLE missing
     ERROR_QUIET
   )
   if(missing)
-    message(STATUS "Installing pytest and pyelftools in ${folder}")
+    message(STATUS "Installing pytest and what the tests import in ${folder}")
     # A venv of its own brings pip, which the user's environment may lack.
     run("${Python3_EXECUTABLE}" -m venv --clear "${folder}-installer")
-    run("${folder}-installer/bin/python" -m pip install --quiet --upgrade --target "${folder}" pytest pyelftools)
+    run("${folder}-installer/bin/python" -m pip install --quiet --upgrade --target "${folder}" pytest pyelftools py-rattler pyyaml)
   endif()
 endfunction()
 

@@ -17,11 +17,13 @@ __path__.append(os.path.join(_ROOT, "cmake", "detail", "scripts"))
 from ._builder import Compatibility, OpBuilder  # noqa: E402
 from ._errors import BuildError  # noqa: E402
 from ._load import load, load_inline, load_project  # noqa: E402
+from ._rescue.activation import activate  # noqa: E402
 
 __all__ = [
     "BuildError",
     "Compatibility",
     "OpBuilder",
+    "activate",
     "cmake_dir",
     "load",
     "load_inline",
@@ -36,6 +38,6 @@ def cmake_dir() -> str:
 
 def __getattr__(name: str) -> ModuleType:
     # Only on demand, since they import torch.
-    if name in ("comm", "optim"):
+    if name in ("comm", "optim", "setuptools"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,8 +8,10 @@ import io
 import os
 import sys
 import time
+from typing import Any
 
 from . import BuildError, OpBuilder, _settings, cmake_dir
+from ._rescue import shells
 from ._shared import cache
 
 
@@ -72,6 +74,55 @@ def _torch_index(args: argparse.Namespace) -> int:
     return torch_index.run(args.version, args.python, args.base_url, args.probe)
 
 
+def _run(args: argparse.Namespace) -> int:
+    from ._rescue import running
+
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise ValueError("run needs a command, as in: opbuilder run -- pip install X")
+    return running.run(command, args.python, args.host_compiler, args.arch)
+
+
+def _env(args: argparse.Namespace) -> None:
+    from ._rescue import variables
+
+    choices = variables.choose(args.python, args.host_compiler, args.arch)
+    script = shells.script(args.shell, choices.variables)
+    variables.report(choices)
+    sys.stdout.buffer.write(os.fsencode(f"{script}\n"))
+
+
+def _provision(args: argparse.Namespace) -> None:
+    from ._rescue import provision
+
+    provision.run(args.python, args.channel, args.dry_run)
+
+
+def _add_rescue_commands(commands: Any, python: argparse.ArgumentParser) -> None:
+    choices = argparse.ArgumentParser(add_help=False, parents=[python])
+    choices.add_argument("--host-compiler", metavar="PATH", help="default: one that fits")
+    choices.add_argument(
+        "--arch", action="append", metavar="9.0", help="default: the visible GPUs, else torch's"
+    )
+
+    command = commands.add_parser(
+        "run", parents=[choices], help="run another project's build with a toolkit that fits"
+    )
+    command.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
+    command.set_defaults(run=_run)
+
+    command = commands.add_parser("env", parents=[choices], help="print what run would set")
+    command.add_argument("--shell", choices=shells.NAMES, default="sh")
+    command.set_defaults(run=_env)
+
+    command = commands.add_parser(
+        "provision", parents=[python], help="download a missing toolkit or compiler into the cache"
+    )
+    command.add_argument("--channel", metavar="URL", help="a mirror of conda-forge")
+    command.add_argument("--dry-run", action="store_true", help="only say what comes first")
+    command.set_defaults(run=_provision)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="opbuilder", description="Builds PyTorch extensions.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -106,6 +157,8 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--probe", action="store_true", help="ask, and fall back to the nightly")
     command.add_argument("--base-url", metavar="URL", help="a mirror of PyTorch's /whl")
     command.set_defaults(run=_torch_index)
+
+    _add_rescue_commands(commands, python)
 
     command = commands.add_parser("build", help="compile ops ahead of time")
     command.add_argument("ops", nargs="+", metavar="MODULE[:CLASS]", help="default: all its ops")

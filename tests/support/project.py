@@ -147,14 +147,24 @@ class Project:
         tools = os.pathsep.join([str(Path(self.cmake).parent), self.env["PATH"]])
         return run("/bin/sh", "-c", command, env={**self.env, "PATH": tools})
 
-    def opbuilder(self, *arguments, cwd=None):
-        """Runs a command of the package, from outside the project's environment."""
+    def opbuilder_command(self, name, *arguments):
+        """A command of the package, from outside the project's environment, and its variables."""
         path = [str(ROOT / "python"), *sys.path]
         code = f"import sys; sys.path[:] = {path!r}; import opbuilder.__main__"
         tools = os.pathsep.join([self.env["PATH"], str(Path(self.cmake).parent)])
-        python = ["--python", self.python] if self.python else []
-        command = [*self.wrapper, sys.executable, "-B", "-c", code, *arguments, *python]
-        result = run(*command, env={**self.env, "PATH": tools}, cwd=cwd)
+        python = ["--python", self.python] if self.python and name != "cache" else []
+        command = [*self.wrapper, sys.executable, "-B", "-c", code, name, *python, *arguments]
+        return [str(word) for word in command], {
+            name: str(value) for name, value in {**self.env, "PATH": tools}.items()
+        }
+
+    def under_run(self, *command, options=(), cwd=None):
+        words, env = self.opbuilder_command("run", *options, "--", *command)
+        return run(*words, env=env, cwd=cwd)
+
+    def opbuilder(self, *arguments, cwd=None):
+        command, env = self.opbuilder_command(*arguments)
+        result = run(*command, env=env, cwd=cwd)
         assert "Traceback" not in result.output, result.output
         return result
 

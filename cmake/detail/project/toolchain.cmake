@@ -9,9 +9,16 @@ function(_opbuilder_toolchain)
     return()
   endif()
 
+  if(_OPBUILDER_RUN_PYTHON AND NOT (Python3_EXECUTABLE OR Python_EXECUTABLE OR PYTHON_EXECUTABLE))
+    set(Python3_EXECUTABLE "${_OPBUILDER_RUN_PYTHON}")
+  endif()
   # Nothing says yet whether the project wants CUDA.
   _opbuilder_choose(problem cuda why_not OPTIONAL)
-  if(NOT problem STREQUAL "")
+  if(NOT problem STREQUAL "" AND _OPBUILDER_RUN_PYTHON)
+    # Under `opbuilder run` this may be a dependency that has nothing to do with torch.
+    _opbuilder_note(STATUS "leaving this project alone: ${problem}")
+    return()
+  elseif(NOT problem STREQUAL "")
     _opbuilder_refuse("${problem}")
   endif()
   _opbuilder_offer_cxx()
@@ -30,6 +37,11 @@ function(_opbuilder_toolchain)
   endif()
   _opbuilder_print_summary()
   _opbuilder_write_record("")
+
+  # First, so that a dependency provider of the user's replaces it.
+  _opbuilder_script(provider provider.cmake)
+  list(PREPEND CMAKE_PROJECT_TOP_LEVEL_INCLUDES "${provider}")
+  set(CMAKE_PROJECT_TOP_LEVEL_INCLUDES "${CMAKE_PROJECT_TOP_LEVEL_INCLUDES}" PARENT_SCOPE)
 
   _opbuilder_own_path(package cmake)
   if(NOT OpBuilder_DIR)

@@ -1,0 +1,23 @@
+# The toolchain file has project() include this, which puts rescue/torch_package.cmake around
+# find_package(). A search that the macro does not make is left to CMake.
+cmake_policy(VERSION 3.25)
+
+macro(_opbuilder_provide _opbuilder_method _opbuilder_name)
+  _opbuilder_before_finding("${_opbuilder_name}")
+  if("${_opbuilder_name}" STREQUAL "Torch")
+    find_package(Torch ${ARGN} BYPASS_PROVIDER)
+    if(Torch_FOUND)
+      _opbuilder_after_finding_torch()
+    endif()
+    if(Torch_FOUND AND CMAKE_CUDA_COMPILER_LOADED)
+      _opbuilder_mend_cuda()
+    endif()
+  elseif("${_opbuilder_name};${ARGN};" MATCHES "^pybind11;(.*;)?REQUIRED;")
+    string(REPLACE ";REQUIRED" "" _opbuilder_arguments "pybind11;${ARGN}")
+    find_package(${_opbuilder_arguments} BYPASS_PROVIDER)
+    unset(_opbuilder_arguments)
+    _opbuilder_require_pybind11()
+  endif()
+endmacro()
+
+cmake_language(SET_DEPENDENCY_PROVIDER _opbuilder_provide SUPPORTED_METHODS FIND_PACKAGE)

@@ -1,0 +1,1 @@
+"""Our choices, for builds that know nothing of OpBuilder."""

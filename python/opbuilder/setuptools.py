@@ -1,0 +1,52 @@
+"""For a setup.py: import BuildExtension from here, in place of torch.utils.cpp_extension.
+
+Importing it activates OpBuilder's choices, since CUDAExtension() reads them before any command runs.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from torch.utils import cpp_extension
+from torch.utils.cpp_extension import CppExtension, CUDAExtension
+
+from ._errors import BuildError
+from ._rescue import activation, variables
+
+__all__ = ["CUDA_HOME", "BuildExtension", "CUDAExtension", "CppExtension"]
+
+_earlier_home = cpp_extension.CUDA_HOME
+_choices: variables.Choices | BuildError
+try:
+    _choices = variables.choose(sys.executable)
+    activation.apply(_choices)
+except BuildError as error:
+    # A source package or its metadata needs no compiler.
+    _choices = error
+
+CUDA_HOME: str | None = cpp_extension.CUDA_HOME
+
+
+def _moved(folder: str) -> str:
+    """For an extension that was declared before this module was imported."""
+    parent, name = os.path.split(folder)
+    if CUDA_HOME and parent == _earlier_home and name in ("include", "lib", "lib64"):
+        return os.path.join(CUDA_HOME, name)
+    return folder
+
+
+class BuildExtension(cpp_extension.BuildExtension):  # type: ignore[misc]
+    """Torch's, with the toolkit and the compilers that OpBuilder chooses."""
+
+    def build_extensions(self) -> None:
+        if isinstance(_choices, BuildError):
+            raise SystemExit(f"OpBuilder: {_choices}")
+        sources = [os.fspath(path) for extension in self.extensions for path in extension.sources]
+        if _choices.no_cuda and any(path.endswith((".cu", ".cuh")) for path in sources):
+            raise SystemExit(f"OpBuilder: {_choices.no_cuda}")
+        variables.report(_choices._replace(no_cuda=""))
+        for extension in self.extensions:
+            extension.include_dirs = [_moved(os.fspath(d)) for d in extension.include_dirs]
+            extension.library_dirs = [_moved(os.fspath(d)) for d in extension.library_dirs]
+        super().build_extensions()

@@ -1,0 +1,66 @@
+"""What docs/rescue.md says of each package: the bare command, and then the same under run."""
+
+import re
+
+import pytest
+from support import packages
+
+
+@pytest.fixture(params=["drifted", "only_torch"])
+def place(request, project):
+    getattr(packages, request.param)(project)
+    return request.param
+
+
+def provide(project, place):
+    if place == "only_torch":
+        project.opbuilder("provision").ok("Nothing is missing")
+
+
+def test_torchsort(project, place):
+    bare = {"drifted": "mismatches the version", "only_torch": "error"}
+    project.run(*packages.pip_install(project, packages.TORCHSORT)).fails(bare[place])
+    provide(project, place)
+    packages.build(project, packages.TORCHSORT)
+    packages.forget_opbuilder(project)
+    packages.check_torchsort(project)
+
+
+def test_torch_scatter(project, place):
+    provide(project, place)
+    packages.build(project, packages.SCATTER)
+    packages.forget_opbuilder(project)
+    folder = project.binary / "torch_scatter"
+    for name in ("scatter", "segment_csr", "segment_coo"):
+        packages.check_device_code(project, project.module(f"_{name}_cuda", folder))
+    project.execute(
+        """
+        import torch, torch_scatter
+        maps = open("/proc/self/maps").read()
+        for name in ("version", "scatter", "segment_csr", "segment_coo"):
+            assert f"/_{name}_cuda." in maps
+        assert torch.ops.torch_scatter.cuda_version() // 1000 == int(torch.version.cuda[:2])
+        most, _ = torch_scatter.scatter_max(torch.tensor([1, 5, 2]), torch.tensor([0, 0, 1]))
+        assert most.tolist() == [5, 2]
+        """
+    ).ok()
+
+
+def test_deepspeeds_fused_adam(project, place):
+    project.env.update(DS_ACCELERATOR="cuda", PYTHONPATH=project.binary)
+    needs = "install", "-q", "--target", project.binary, *packages.DEEPSPEED_NEEDS.split()
+    project.run(project.python, "-m", "pip", *needs).ok()
+    project.run(*packages.pip_install(project, packages.DEEPSPEED)).ok()
+    command = project.python, "-c", packages.FUSED_ADAM
+    project.run(*command).fails("ninja")
+
+    provide(project, place)
+    built = project.under_run(*command, options=packages.ONE_ARCHITECTURE).ok()
+    assert "nvcc was never called" not in built.output
+    project.under_run(*command, options=packages.ONE_ARCHITECTURE).ok("no work to do")
+    binary = re.search(r"^built (.*)", built.output, re.MULTILINE)[1]
+    packages.forget_opbuilder(project)
+    del project.env["PYTHONPATH"]
+    packages.check_device_code(project, binary)
+    code = "import torch, fused_adam; assert fused_adam.multi_tensor_adam"
+    project.execute(code, binary.rpartition("/")[0]).ok()
