@@ -2,9 +2,9 @@
 TorchExtension
 --------------
 
-Builds extensions and libraries against the torch of one interpreter. ``find_package(OpBuilder)``
-includes this module. Used alone, it checks the compilers that the project has enabled, CUDA's
-included, and changes none of them.
+Builds extensions and libraries against the torch of one interpreter, or libraries against a
+libtorch. ``find_package(OpBuilder)`` includes this module. Used alone, it checks the compilers that
+the project has enabled, CUDA's included, and changes none of them.
 
 ::
 
@@ -41,6 +41,7 @@ include_guard(GLOBAL)
 function(add_torch_extension target)
   set(caller "add_torch_extension(${target})")
   _opbuilder_parse_target_arguments("${caller}" 1 "NO_LOADER;STUBS" "MODULE_NAME;PY_LIMITED_API")
+  _opbuilder_require_python("${caller}")
   if(NOT DEFINED arg_MODULE_NAME)
     set(arg_MODULE_NAME "${target}")
   endif()

@@ -7,6 +7,7 @@ function(run)
 endfunction()
 
 function(provide_torch)
+  set(CMAKE_DISABLE_FIND_PACKAGE_Torch TRUE)
   _opbuilder_find_interpreter()
   _opbuilder_load(python)
   if(NOT python_state STREQUAL "absent" OR python_origin MATCHES "_EXECUTABLE$")

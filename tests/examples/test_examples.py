@@ -2,9 +2,10 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
-from support import checks
+from support import checks, libtorch
 from support.project import Project
 
 
@@ -46,6 +47,24 @@ def test_cuda(real):
     real.build().ok()
     code = "import axpy, torch; print(axpy.axpy(2, torch.ones(1), torch.ones(1)))"
     real.execute(code).ok("tensor([3.])")
+
+
+def test_libtorch_runs_after_its_build_tree_is_gone(real, folder):
+    import torch
+
+    package = Path(torch.__file__).parent
+    if not (package / "include/ATen").is_dir():
+        pytest.skip("needs a torch that keeps its headers in its package, as a wheel does")
+    root = libtorch.from_package(package, folder / "libtorch")
+    real.python = None
+    real.example("libtorch").configure(f"-DCMAKE_PREFIX_PATH={root}", "-DCMAKE_CXX_FLAGS=-O0").ok()
+    assert real.record["python"]["executable"] is None
+    assert real.record["torch"]["cuda"] == torch.version.cuda
+    assert real.record["torch"]["cxx11_abi"] == torch.compiled_with_cxx11_abi()
+    real.build().ok()
+    prefix = real.install()
+    shutil.rmtree(real.binary)
+    real.run("/usr/bin/env", "-i", prefix / "bin/app").ok("sum to 36")
 
 
 def test_an_ordinary_program_links_torch(real):

@@ -32,19 +32,19 @@ PyMODINIT_FUNC INIT(TORCH_EXTENSION_NAME)() { return PyModule_Create(&definition
 """
 
 
-def library(path, code="", *flags):
+def library(path, code="", *flags, cxx="/usr/bin/c++"):
     """Builds a shared library whose soname is its file name."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(_library_bytes(path.name, code, flags))
+    path.write_bytes(_library_bytes(path.name, code, flags, cxx))
     return path
 
 
 @cache
-def _library_bytes(soname, code, flags):
+def _library_bytes(soname, code, flags, cxx):
     with tempfile.TemporaryDirectory() as folder:
         source, output = write(Path(folder, "a.cpp"), code), Path(folder, "a.so")
         link = ["-shared", "-fPIC", "-Wl,--no-as-needed", f"-Wl,-soname,{soname}"]
-        run("/usr/bin/c++", *link, source, "-o", output, *flags).ok()
+        run(cxx, *link, source, "-o", output, *flags).ok()
         return output.read_bytes()
 
 

@@ -25,8 +25,8 @@ function(_opbuilder_print_summary)
     endif()
     _opbuilder_summary_line(
       torch
-      "${torch_version}, ${kind}, C++${torch_cxx_standard}, in ${python_executable}"
-      "${python_origin}"
+      "${torch_version}, ${kind}, C++${torch_cxx_standard}, in ${torch_home}"
+      "${torch_origin}"
     )
   endif()
   if(toolkit_known)

@@ -1,7 +1,7 @@
 # Runs after each link: puts the loader beside the binary, then loads it in a fresh process.
 #
-# Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON, DRIVER_STUB and
-# RECORD, and the variables of check_symbols.cmake.
+# Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON, DRIVER_STUB,
+# RECORD and LDD, and the variables of check_symbols.cmake.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../core/report.cmake")
 
@@ -34,6 +34,35 @@ Fix: give the extension another MODULE_NAME"
     fail(
       "Python would import ${bare} in place of the new ${MODULE}.
 Fix: delete that file, which is left from another build"
+    )
+  endif()
+endif()
+
+# With no interpreter, the dynamic loader itself resolves every symbol.
+if(DEFINED LDD)
+  execute_process(
+    COMMAND "${LDD}" -r "${BINARY}"
+    TIMEOUT 600
+    OUTPUT_VARIABLE output
+    ERROR_VARIABLE output
+  )
+  string(REGEX MATCHALL "[^\t\n ]+ => not found" absent "${output}")
+  if(absent MATCHES "lib(cuda|nvidia-ml)\\.so")
+    # There is no GPU driver here.
+    list(FILTER absent EXCLUDE REGEX "^lib(cuda|nvidia-ml)\\.so")
+    string(REGEX REPLACE "undefined symbol: (cu|nvml)[A-Z]" "" output "${output}")
+  endif()
+  set(failure "${BINARY} was linked, but does not load.")
+  set(skip "OPBUILDER_VERIFY=OFF skips this check.")
+  if(absent MATCHES "^[^ ]+")
+    fail(
+      "${failure}\nNo folder on its RPATH holds ${CMAKE_MATCH_0}. ${skip}
+Fix: give that library to LIBRARIES by its full path"
+    )
+  elseif(output MATCHES "undefined symbol: ([^\t\n ,]+)")
+    fail(
+      "${failure}\nNothing that it links defines ${CMAKE_MATCH_1}. ${skip}
+Fix: add the file that defines it to SOURCES, or its library to LIBRARIES"
     )
   endif()
 endif()

@@ -8,6 +8,10 @@ set(CMAKE_BINARY_DIR "${OUTPUT}")
 set(_opbuilder_quiet TRUE)
 # A search goes on past its winner until it has seen this many.
 set(_OPBUILDER_SURVEY 20)
+if(NOT SCOPE STREQUAL "all")
+  # These commands are about the interpreter.
+  set(CMAKE_DISABLE_FIND_PACKAGE_Torch TRUE)
+endif()
 
 # <subject> is what it blocks: cuda or extensions.
 function(error subject problem)
@@ -83,7 +87,9 @@ else()
       survey_cuda()
     endif()
     _opbuilder_choose_cxx_compiler(problem)
-    survey_headers()
+    if(NOT torch_installer STREQUAL "libtorch")
+      survey_headers()
+    endif()
   elseif(SCOPE STREQUAL "all")
     # The rest can still be listed, though not judged against torch.
     _opbuilder_find_toolkit(ignored REQUIRE nvcc)

@@ -1,6 +1,14 @@
 # What makes a target a Python module: its name, its loader, and the check that it loads.
 include_guard(GLOBAL)
 
+function(_opbuilder_require_python caller)
+  _opbuilder_load_only(python state)
+  if(python_state STREQUAL "libtorch")
+    _opbuilder_needs_python_problem(problem "${caller}")
+    _opbuilder_refuse("${problem}")
+  endif()
+endfunction()
+
 function(_opbuilder_module_suffix out target)
   _opbuilder_load(python)
   _opbuilder_get(limited TARGET ${target} PROPERTY _OPBUILDER_LIMITED_API)
@@ -108,7 +116,14 @@ function(_opbuilder_add_after_link target)
     list(APPEND arguments "-DLOADER=${loader}")
   endif()
   # The JIT loader imports it next.
-  if(verify AND NOT CMAKE_CROSSCOMPILING AND NOT _OPBUILDER_JIT)
+  if(CMAKE_CROSSCOMPILING OR _OPBUILDER_JIT)
+    set(verify OFF)
+  endif()
+  if(verify AND python_state STREQUAL "libtorch")
+    if(EXISTS /usr/bin/ldd)
+      list(APPEND arguments -DLDD=/usr/bin/ldd)
+    endif()
+  elseif(verify)
     _opbuilder_record_path(record)
     list(
       APPEND arguments

@@ -3,7 +3,10 @@ include_guard(GLOBAL)
 
 function(_opbuilder_cpu_features out)
   _opbuilder_load(native python)
-  if(NOT native_known)
+  if(python_executable STREQUAL "")
+    # There is no loader to check them either, so they only tell one CPU from another.
+    cmake_host_system_information(RESULT native_features QUERY PROCESSOR_DESCRIPTION)
+  elseif(NOT native_known)
     _opbuilder_script(script opbuilder_cpu.py)
     _opbuilder_run(
       probe

@@ -3,6 +3,9 @@ include_guard(GLOBAL)
 
 function(_opbuilder_use_precompiled_headers target)
   _opbuilder_load(python cxx jobs)
+  if(python_executable STREQUAL "")
+    return()
+  endif()
   # A wheel is built once, and so is most of what CI builds.
   set(default ON)
   if(SKBUILD AND NOT SKBUILD_STATE STREQUAL "editable")

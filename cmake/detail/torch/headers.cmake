@@ -59,7 +59,10 @@ Fix: ${fix}"
   if(NOT pybind11 STREQUAL "")
     set(links "${pybind11}/pybind11")
   endif()
-  _opbuilder_glob(own "${torch_root}/include" "*")
+  set(own "")
+  if(NOT IS_DIRECTORY "${torch_root}/conda-meta" AND NOT torch_root MATCHES "^/usr(/local)?$")
+    _opbuilder_glob(own "${torch_root}/include" "*")
+  endif()
   # Conda moves these to the prefix, among every other package's headers.
   _opbuilder_glob(
     moved

@@ -113,6 +113,10 @@ function(_opbuilder_define_torch_targets)
   _opbuilder_restore_implicit_rpath()
   set_property(TARGET OpBuilder::Torch PROPERTY INTERFACE_POSITION_INDEPENDENT_CODE ON)
 
+  if(torch_installer STREQUAL "libtorch")
+    cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _opbuilder_finish_programs)
+  endif()
+
   add_library(OpBuilder::TorchPython INTERFACE IMPORTED GLOBAL)
   _opbuilder_torch_libraries(libraries torch_python)
   target_link_libraries(OpBuilder::TorchPython INTERFACE ${libraries} OpBuilder::Torch)
@@ -130,6 +134,10 @@ endfunction()
 
 function(_opbuilder_no_python_h_problem out)
   _opbuilder_load(python)
+  if(python_state STREQUAL "libtorch")
+    _opbuilder_needs_python_problem(${out} "an extension")
+    return(PROPAGATE ${out})
+  endif()
   _opbuilder_native_install(
     fix
     python=${python_version}

@@ -1,14 +1,24 @@
 # Chooses the interpreter.
 include_guard(GLOBAL)
 
-# Sets <out> to pairs <origin> <interpreter>, in order of preference.
-function(_opbuilder_interpreter_candidates out)
+# Sets <out> to the variable that names an interpreter and its value, or to "".
+function(_opbuilder_named_interpreter out)
+  set(${out} "" PARENT_SCOPE)
   foreach(name IN ITEMS Python3_EXECUTABLE Python_EXECUTABLE PYTHON_EXECUTABLE)
     if(NOT "${${name}}" MATCHES "^$|NOTFOUND$")
       set(${out} ${name} "${${name}}" PARENT_SCOPE)
       return()
     endif()
   endforeach()
+endfunction()
+
+# Sets <out> to pairs <origin> <interpreter>, in order of preference.
+function(_opbuilder_interpreter_candidates out)
+  _opbuilder_named_interpreter(named)
+  if(NOT named STREQUAL "")
+    set(${out} "${named}" PARENT_SCOPE)
+    return()
+  endif()
   # The build tool reruns CMake from whatever shell it is in.
   if(EXISTS "$CACHE{_OPBUILDER_PYTHON}")
     set(${out} "an earlier run" "$CACHE{_OPBUILDER_PYTHON}" PARENT_SCOPE)
@@ -58,15 +68,41 @@ function(_opbuilder_resolve_interpreter out candidate)
   set(${out} "${path}" PARENT_SCOPE)
 endfunction()
 
+# Sets the caller's python_* variables for a build with no interpreter.
+macro(_opbuilder_describe_no_python)
+  set(python_fields prefix prefixes machine origin version glibc installer include_dir)
+  list(APPEND python_fields site_packages wheel_roots wheels odd_wheels)
+  foreach(field IN LISTS python_fields)
+    set(python_${field} "")
+  endforeach()
+  if(python_state STREQUAL "none")
+    # The CUDA modules work without any Python, from the active environment.
+    _opbuilder_env(python_prefix CONDA_PREFIX)
+    cmake_path(CONVERT "${python_prefix}" TO_CMAKE_PATH_LIST python_prefix)
+  elseif(IS_DIRECTORY "${libtorch_root}/conda-meta")
+    set(python_prefix "${libtorch_root}")
+  elseif(IS_DIRECTORY "${libtorch_root}/../nvidia")
+    # It came as a wheel, and so did its CUDA.
+    cmake_path(REPLACE_FILENAME libtorch_root nvidia OUTPUT_VARIABLE python_wheel_roots)
+  endif()
+  set(python_prefixes "${python_prefix}")
+endmacro()
+
 # Fills the group `python` from the first candidate that has a torch, else the first that runs.
-# python_state is "ok", "broken" (torch does not import), "absent" (no torch) or "none".
+# python_state is "ok", "broken" (torch does not import), "absent" (no torch), "none", or
+# "libtorch" (the build uses one, and no interpreter).
 function(_opbuilder_find_interpreter)
   _opbuilder_load(python)
   if(python_known)
     return()
   endif()
 
-  _opbuilder_interpreter_candidates(candidates)
+  _opbuilder_locate_libtorch()
+  _opbuilder_load(libtorch)
+  set(candidates "")
+  if(NOT libtorch_first)
+    _opbuilder_interpreter_candidates(candidates)
+  endif()
   set(python_state none)
   set(python_executable "")
   set(python_report "")
@@ -117,20 +153,12 @@ function(_opbuilder_find_interpreter)
     endif()
   endwhile()
 
-  if(python_state STREQUAL "none")
-    # The CUDA modules work without any Python, from the active environment.
-    _opbuilder_env(python_prefix CONDA_PREFIX)
-    set(python_prefixes "${python_prefix}")
-    set(python_machine "${CMAKE_HOST_SYSTEM_PROCESSOR}")
-    set(python_fields prefix prefixes machine)
-    foreach(
-      field
-      IN
-      ITEMS origin version glibc installer site_packages wheel_roots wheels odd_wheels
-    )
-      set(python_${field} "")
-      list(APPEND python_fields ${field})
-    endforeach()
+  if(python_state MATCHES "none|absent" AND NOT libtorch_origin STREQUAL "")
+    set(python_state libtorch)
+    set(python_executable "")
+  endif()
+  if(python_state MATCHES "none|libtorch")
+    _opbuilder_describe_no_python()
   else()
     string(JSON facts GET "${python_report}" python)
     _opbuilder_json_read(python "${facts}")

@@ -24,11 +24,17 @@ def _problems(record: Record) -> list[dict[str, Any]]:
     return sorted(found, key=lambda problem: SEVERITIES.index(problem["severity"]))
 
 
+def _is_libtorch(record: Record) -> bool:
+    return bool(record["torch"]) and not record["python"]["executable"]
+
+
 def _ops(record: Record) -> list[dict[str, Any]]:
     """Whether each kind of code can be built. `cuda` is None where there is no such code."""
     stopped = record["_survey"]["blocked"]
     cpu = not record["problem"] and "extensions" not in stopped
     cuda = cpu and bool(record["torch"]["cuda"]) and "cuda" not in stopped
+    if _is_libtorch(record):
+        return [{"name": "your libraries", "cpu": cpu, "cuda": cuda}]
     ops: list[dict[str, Any]] = [{"name": "your extensions", "cpu": cpu, "cuda": cuda}]
     for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):
         has_cuda = any(project.parent.rglob("*.cu"))
@@ -85,6 +91,9 @@ def _summary(report: Record) -> dict[str, list[str]]:
     lines = {"Python": _candidates(python), "torch": [_torch(report)]}
     if python["executable"]:
         lines["Python"] = [f"{python['version']}, {_short(python['executable'])}"]
+    elif _is_libtorch(report):
+        lines["Python"] = ["none is needed"]
+        lines["torch"].append(f"{_short(torch['root'])} (from {torch['found_through']})")
     if torch and not torch["cuda"]:
         lines["toolkits"] = ["none is needed, since this torch has no CUDA"]
     else:
