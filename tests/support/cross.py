@@ -23,9 +23,13 @@ def compiler(architecture):
     return _tool(f"{triple}-g++", f"g++-{triple.replace('_', '-')}")
 
 
+def emulator(architecture):
+    return _tool(f"qemu-{architecture.replace('powerpc', 'ppc')}", "qemu-user")
+
+
 def build_program(project, architecture, body, files=None):
     """Builds the static library `program`, which has a main(). Returns the command that runs it."""
-    qemu = _tool(f"qemu-{architecture.replace('powerpc', 'ppc')}", "qemu-user")
+    qemu = emulator(architecture)
     project.write(f"find_package(OpBuilder REQUIRED)\n{body}", files=files)
     system = "-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={architecture}"
     project.configure(f"-DCMAKE_CXX_COMPILER={compiler(architecture)}", *system).ok()

@@ -31,18 +31,13 @@ endfunction()
 
 # Appends <origin> <compiler> to the list <_list> for each compiler in the folders that follow.
 function(_opbuilder_add_compilers_in _list _origin)
+  _opbuilder_foreign_machine(foreign)
+  set(names "*-conda-linux-gnu-c++" "*-conda_cos[67]-linux-gnu-c++" c++ g++ "g++-[0-9]*" clang++ "clang++-[0-9]*")
+  if(foreign)
+    set(names "${foreign}-conda-linux-gnu-c++" "${foreign}-*linux*-g++" "${foreign}-*linux*-g++-[0-9]*")
+  endif()
   foreach(folder IN LISTS ARGN)
-    _opbuilder_glob(
-      found
-      "${folder}"
-      "*-conda-linux-gnu-c++"
-      "*-conda_cos[67]-linux-gnu-c++"
-      c++
-      g++
-      "g++-[0-9]*"
-      clang++
-      "clang++-[0-9]*"
-    )
+    _opbuilder_glob(found "${folder}" ${names})
     foreach(path IN LISTS found)
       list(APPEND ${_list} "${_origin}" "${path}")
     endforeach()

@@ -7,7 +7,9 @@ function(_opbuilder_visible_gpus out)
   if(NOT gpus_known)
     set(gpus_found "")
     _opbuilder_env(visible CUDA_VISIBLE_DEVICES)
-    if(NOT (DEFINED ENV{CUDA_VISIBLE_DEVICES} AND visible MATCHES "^(-1)?$"))
+    # This machine's GPUs say nothing of another's.
+    _opbuilder_foreign_machine(foreign)
+    if(NOT foreign AND NOT (DEFINED ENV{CUDA_VISIBLE_DEVICES} AND visible MATCHES "^(-1)?$"))
       # This one asks the driver, and so sees what CUDA_VISIBLE_DEVICES lets a program see.
       set(query_status "no toolkit")
       if(toolkit_known)

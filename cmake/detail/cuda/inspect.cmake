@@ -123,6 +123,9 @@ function(_opbuilder_inspect_toolkit kit_root kit_nvcc)
       set(kit_fault "${kit_nvcc} does not run (${nvcc_status})")
     endif()
   endif()
+  if(kit_fault STREQUAL "" AND NOT kit_version STREQUAL "")
+    _opbuilder_cross_toolkit_fault(kit_fault "${kit_library_dirs}")
+  endif()
   return(
     PROPAGATE
       kit_root

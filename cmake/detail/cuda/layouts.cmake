@@ -16,6 +16,12 @@ _opbuilder_layout(
   INCLUDE targets/<target>/include include ../../math_libs/<name>/include
   LIB targets/<target>/lib lib64 lib lib/<machine>-linux-gnu ../../math_libs/<name>/lib64
 )
+# The same in a cross build, where include and lib64 are the build machine's.
+_opbuilder_layout(
+  cross_toolkit
+  INCLUDE targets/<target>/include
+  LIB targets/<target>/lib
+)
 # site-packages/nvidia/cu13
 _opbuilder_layout(
   merged_wheels
@@ -41,10 +47,13 @@ function(_opbuilder_system_toolkit_roots out)
 endfunction()
 
 function(_opbuilder_layout_of out root)
+  _opbuilder_foreign_machine(foreign)
   if(root MATCHES "-packages/nvidia$")
     set(${out} split_wheels PARENT_SCOPE)
   elseif(root MATCHES "/nvidia/cu[0-9]+$")
     set(${out} merged_wheels PARENT_SCOPE)
+  elseif(foreign)
+    set(${out} cross_toolkit PARENT_SCOPE)
   else()
     set(${out} toolkit PARENT_SCOPE)
   endif()
@@ -52,27 +61,20 @@ endfunction()
 
 # The folders of <kind> "include" or "lib" that exist under <root>.
 function(_opbuilder_layout_dirs out kind layout root)
-  _opbuilder_load_only(python machine)
+  _opbuilder_target_machine(machine)
+  _opbuilder_cuda_target(target "${root}")
   _opbuilder_get(patterns GLOBAL PROPERTY _opbuilder_layout.${layout}.${kind})
-  set(targets "${python_machine}-*")
-  if(python_machine STREQUAL "aarch64")
-    list(PREPEND targets sbsa-linux)
-  elseif(python_machine STREQUAL "")
-    set(targets "*")
-  endif()
   cmake_path(GET root FILENAME name)
 
   set(dirs "")
   foreach(pattern IN LISTS patterns)
-    string(REPLACE "<machine>" "${python_machine}" pattern "${pattern}")
+    string(REPLACE "<machine>" "${machine}" pattern "${pattern}")
     string(REPLACE "<name>" "${name}" pattern "${pattern}")
-    foreach(target IN LISTS targets)
-      string(REPLACE "<target>" "${target}" expanded "${pattern}")
-      _opbuilder_glob(found "${root}" "${expanded}")
-      foreach(dir IN LISTS found)
-        cmake_path(NORMAL_PATH dir)
-        list(APPEND dirs "${dir}")
-      endforeach()
+    string(REPLACE "<target>" "${target}" pattern "${pattern}")
+    _opbuilder_glob(found "${root}" "${pattern}")
+    foreach(dir IN LISTS found)
+      cmake_path(NORMAL_PATH dir)
+      list(APPEND dirs "${dir}")
     endforeach()
   endforeach()
   list(REMOVE_DUPLICATES dirs)

@@ -227,6 +227,8 @@ function(_opbuilder_define_torch_cuda_target)
       if(openmp)
         _opbuilder_use_openmp(CUDA -Xcompiler=${openmp})
       endif()
+      _opbuilder_nvcc_target_flag(flag)
+      list(APPEND host_nvcc_flags ${flag})
       target_compile_options(
         OpBuilder::TorchCUDA
         INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${host_nvcc_flags}>"
