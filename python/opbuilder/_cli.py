@@ -42,15 +42,18 @@ def _size(count: float) -> str:
 def _cache(args: argparse.Namespace) -> None:
     root = _settings.cache_root()
     limit = _settings.cache_limit() if args.size is None else cache.parse_size(args.size)
+    every = cache.KINDS + cache.KEPT_KINDS
     if args.action != "list":
-        removed = cache.prune(root, 0 if args.action == "clear" else limit)
+        clear = args.action == "clear"
+        removed = cache.prune(root, 0, kinds=every) if clear else cache.prune(root, limit)
         print(f"removed {len(removed)} entries, {_size(sum(entry.size for entry in removed))}")
         return
-    entries = cache.entries(root)
+    entries = cache.entries(root, every)
     for entry in reversed(entries):
         used = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.used))
         print(f"{_size(entry.size):>8}  {used}  {entry.path.relative_to(root)}")
-    print(f"{_size(sum(entry.size for entry in entries)):>8}  of {_size(limit)} in {root}")
+    limited = sum(entry.size for entry in entries if entry.path.parent.name in cache.KINDS)
+    print(f"{_size(limited):>8}  of {_size(limit)} in {root}")
 
 
 def _doctor(args: argparse.Namespace) -> int:

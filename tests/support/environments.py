@@ -138,6 +138,14 @@ def debian_13_glibc():
     return folder / "root/usr"
 
 
+def beside_cuda_13(project: Project):
+    """As on a machine with CUDA 13 installed, whose toolkit comes first and fits few torches."""
+    installer = os.path.dirname(shutil.which("micromamba") or "/usr/bin/micromamba")
+    path = f"/usr/local/cuda/bin:/usr/bin:/bin:{installer}"
+    project.env.update(CUDA_HOME="/usr/local/cuda", PATH=path)
+    return project
+
+
 def activate(project: Project, prefix):
     """Gives the project the variables of an activated shell, and no other hint."""
     script = micromamba("shell", "activate", "-s", "bash", "-p", prefix).output

@@ -151,7 +151,8 @@ class Project:
         """A command of the package, from outside the project's environment, and its variables."""
         path = [str(ROOT / "python"), *sys.path]
         code = f"import sys; sys.path[:] = {path!r}; import opbuilder.__main__"
-        tools = os.pathsep.join([self.env["PATH"], str(Path(self.cmake).parent)])
+        folders = [*self.env["PATH"].split(os.pathsep), str(Path(self.cmake).parent)]
+        tools = os.pathsep.join(dict.fromkeys(folders))
         python = ["--python", self.python] if self.python and name != "cache" else []
         command = [*self.wrapper, sys.executable, "-B", "-c", code, name, *python, *arguments]
         return [str(word) for word in command], {

@@ -35,6 +35,19 @@ function(_opbuilder_real_compiler out command)
   endforeach()
 endfunction()
 
+# The C compiler that goes with the C++ <compiler>, or "".
+function(_opbuilder_c_compiler_beside out compiler)
+  cmake_path(GET compiler FILENAME name)
+  string(REPLACE "clang++" clang name "${name}")
+  string(REPLACE "g++" gcc name "${name}")
+  string(REPLACE "c++" cc name "${name}")
+  cmake_path(REPLACE_FILENAME compiler "${name}" OUTPUT_VARIABLE path)
+  if(NOT EXISTS "${path}" OR path STREQUAL compiler)
+    set(path "")
+  endif()
+  set(${out} "${path}" PARENT_SCOPE)
+endfunction()
+
 # N of the newest GLIBCXX_3.4.N that the headers of libstdc++ <release> may call for.
 function(_opbuilder_glibcxx_of_release out release)
   # Each release since GCC 10 added one version, and 13.2 another.

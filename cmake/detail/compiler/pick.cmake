@@ -1,5 +1,5 @@
 # Picks a compiler from a list of candidates, for the role "cxx" or "host".
-# The winner fills the group of that name: path, id, version, label, origin and nvcc_flags.
+# The winner fills the group of that name: path, id, version, label, origin, fallback and nvcc_flags.
 include_guard(GLOBAL)
 
 # Tries the candidates that can serve only with a warning. Reads the caller's row<N>_* variables,
@@ -116,7 +116,7 @@ function(_opbuilder_pick_compiler out_found out_rows role candidates)
     foreach(
       field
       IN
-      ITEMS path id version label origin
+      ITEMS path id version label origin fallback
     )
       set(${role}_${field} "${row${winner}_${field}}")
     endforeach()
@@ -128,6 +128,7 @@ function(_opbuilder_pick_compiler out_found out_rows role candidates)
       version
       label
       origin
+      fallback
       nvcc_flags
     )
     _opbuilder_depend_on("${${role}_path}")

@@ -21,6 +21,15 @@ function(_opbuilder_conda_tool out)
   set(${out} conda PARENT_SCOPE)
 endfunction()
 
+# Conda's name for the machine that the build is for.
+function(_opbuilder_conda_platform out)
+  _opbuilder_target_machine(machine)
+  set(${out} linux-64 PARENT_SCOPE)
+  if(machine MATCHES "aarch64|ppc64le")
+    set(${out} linux-${machine} PARENT_SCOPE)
+  endif()
+endfunction()
+
 # The command that adds conda-forge packages to the interpreter's environment.
 function(_opbuilder_conda_install out)
   _opbuilder_load(python torch)

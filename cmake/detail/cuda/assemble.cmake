@@ -22,9 +22,10 @@ endfunction()
 # Locates each component of the toolkit in the caller's kit_* variables. Sets kit_<name>_headers
 # (a folder), kit_<name>_library, kit_found and kit_missing.
 #
-# Headers come from the toolkit, then from torch's packages of the same CUDA major. Libraries come
-# in the other order, and one that torch has loaded beats all. With <borrow_libraries> off, none
-# comes from the toolkit, which keeps another environment out of the RPATH.
+# Headers come from the toolkit, then from torch's packages of the same CUDA major, then from what
+# was provisioned. Libraries come from the first two in the other order, and one that torch has
+# loaded beats all. With <borrow_libraries> off, none comes from the toolkit, which keeps
+# another environment out of the RPATH.
 function(_opbuilder_locate_components borrow_libraries)
   _opbuilder_load(torch)
   string(REGEX MATCH "^[0-9]+" major "${kit_version}")
@@ -41,6 +42,8 @@ function(_opbuilder_locate_components borrow_libraries)
         list(APPEND spare_libraries ${own_library_dirs})
       endif()
     endforeach()
+    _opbuilder_provisioned_headers(provisioned ${major})
+    list(APPEND spare_includes ${provisioned})
   else()
     set(borrow_libraries TRUE)
   endif()

@@ -49,6 +49,11 @@ function(_opbuilder_component_names out)
   set(${out} "${names}" PARENT_SCOPE)
 endfunction()
 
+# What compiling a .cu file takes.
+function(_opbuilder_compiling_components out)
+  set(${out} "nvcc;cudart;crt;cccl;cudadevrt" PARENT_SCOPE)
+endfunction()
+
 # gersemi: off
 _opbuilder_component(nvcc CORE CONDA cuda-nvcc-impl WHEEL cuda-nvcc cuda-crt nvvm)
 _opbuilder_component(cudart CORE LIBRARY cudart CONDA cuda-cudart-dev WHEEL cuda-runtime

@@ -8,11 +8,11 @@ function(_opbuilder_missing_component_problem out name what)
   list(REMOVE_DUPLICATES wanted)
   _opbuilder_complete_toolkit_command(fix ${wanted})
   list(JOIN wanted ", " wanted)
-  set(
-    ${out}
-    "${what} is needed, but CUDA ${toolkit_version} here lacks ${wanted}.\nFix: ${fix}"
-    PARENT_SCOPE
-  )
+  set(text "${what} is needed, but CUDA ${toolkit_version} here lacks ${wanted}.")
+  if(what STREQUAL "<header>" AND name IN_LIST toolkit_missing_common)
+    _opbuilder_offer_to_provision(text toolkit)
+  endif()
+  set(${out} "${text}\nFix: ${fix}" PARENT_SCOPE)
 endfunction()
 
 # Makes the view of the chosen toolkit's headers, and stores it as toolkit_view.

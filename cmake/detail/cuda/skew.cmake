@@ -47,14 +47,7 @@ function(
     if(cause STREQUAL "")
       set(parts ${name})
       if(part_core)
-        set(
-          parts
-          nvcc
-          cudart
-          crt
-          cccl
-          cudadevrt
-        )
+        _opbuilder_compiling_components(parts)
       endif()
       _opbuilder_cuda_install_command(cause "${wanted}" ${parts})
       string(PREPEND cause "Fix: ")

@@ -50,14 +50,7 @@ function(_opbuilder_choose_cuda out_problem)
   _opbuilder_torch_without_cuda_problem(problem)
   _opbuilder_load(toolkit)
   _opbuilder_pinned_toolkit(pinned)
-  set(
-    parts
-    nvcc
-    cudart
-    crt
-    cccl
-    cudadevrt
-  )
+  _opbuilder_compiling_components(parts)
   if(problem STREQUAL "")
     _opbuilder_find_toolkit(problem REQUIRE ${parts})
   endif()

@@ -159,16 +159,6 @@ Fix: name that torch's interpreter with -DPython3_EXECUTABLE"
   return(PROPAGATE TORCH_INCLUDE_DIRS)
 endfunction()
 
-function(_opbuilder_targets_below out directory)
-  _opbuilder_get(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
-  _opbuilder_get(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
-  foreach(child IN LISTS children)
-    _opbuilder_targets_below(more "${child}")
-    list(APPEND targets ${more})
-  endforeach()
-  set(${out} "${targets}" PARENT_SCOPE)
-endfunction()
-
 # At the end of the directory that found torch.
 function(_opbuilder_finish_foreign_targets)
   _opbuilder_load(torch toolkit host)

@@ -1,6 +1,7 @@
 """The user's cache folder: who may be trusted with it, what it holds, and its size limit.
 
 <root>/jit/<entry>/, <root>/headers/<entry>/    an entry's mtime is its last use
+<root>/views/, provisioned/, downloads/         for other projects' builds, until it is cleared
 <root>/locks/<entry>                            held, with flock, by whoever changes that entry
 """
 
@@ -16,6 +17,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 KINDS = ("jit", "headers")
+#: A shell or a running build may be using these, or they were downloaded. They have no limit.
+KEPT_KINDS = ("views", "provisioned", "downloads")
 DEFAULT_LIMIT = "10G"
 
 
@@ -96,10 +99,10 @@ def folder_size(folder: Path) -> int:
     return total
 
 
-def entries(root: Path) -> list[Entry]:
+def entries(root: Path, kinds: tuple[str, ...] = KINDS) -> list[Entry]:
     """Every entry, the least recently used first."""
     found = []
-    for kind in KINDS:
+    for kind in kinds:
         for path in root.glob(f"{kind}/*-*"):
             # Only what we named: the folder may have been the user's before it was a cache.
             if re.search(r"-[0-9a-f]{16}$", path.name):
@@ -108,9 +111,11 @@ def entries(root: Path) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.used)
 
 
-def prune(root: Path, limit: int, keep: Path | None = None) -> list[Entry]:
+def prune(
+    root: Path, limit: int, keep: Path | None = None, kinds: tuple[str, ...] = KINDS
+) -> list[Entry]:
     """Removes the least recently used entries until the rest fit. Those being built stay."""
-    found = entries(root)
+    found = entries(root, kinds)
     excess = sum(entry.size for entry in found) - limit
     removed = []
     for entry in found:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 import os
 import re
-import site
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import _ROOT, _settings
+from .. import _ROOT, _settings, _survey
 from .._errors import BuildError
 from . import tools
 from .generate import generate
@@ -59,11 +58,7 @@ class Tree:
         env = {**os.environ, "NINJA_STATUS": "[%f/%t] "}
         if "OPBUILDER_CACHE_DIR" in env:
             env["OPBUILDER_CACHE_DIR"] = str(_settings.cache_root())
-        # CMake must see this very torch, even one that only sys.path leads to.
-        packages = str(Path(torch.__file__).parents[1])
-        known = [*site.getsitepackages(), *env.get("PYTHONPATH", "").split(os.pathsep)]
-        if packages not in known and packages != site.getusersitepackages():
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [packages, env.get("PYTHONPATH")]))
+        _survey.show_package(env, torch.__file__)
         return env
 
     @property

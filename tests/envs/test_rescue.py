@@ -1,0 +1,100 @@
+"""Projects that know nothing of OpBuilder. tests/others has more of them."""
+
+import pytest
+from support import environments, packages
+from support.project import TOOLCHAIN, dynamic
+
+LISTS = """
+find_package(Torch REQUIRED)
+set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} ${TORCH_CXX_FLAGS}")
+add_library(ops SHARED ops.cpp)
+if(TARGET torch_cuda)
+  target_sources(ops PRIVATE kernel.cu)
+endif()
+target_link_libraries(ops "${TORCH_LIBRARIES}")
+set_property(TARGET ops PROPERTY CXX_STANDARD 17)
+"""
+FILES = {
+    "ops.cpp": """
+    #include <ATen/core/Tensor.h>
+    #include <torch/library.h>
+    TORCH_LIBRARY(plain, m) { m.def("twice", [](const at::Tensor& x) { return x.add(x); }); }
+    """,
+    "kernel.cu": """
+    #include <c10/cuda/CUDAStream.h>
+    __global__ void fill(float* x) { *x = 1; }
+    void launch(float* x) { fill<<<1, 1, 0, c10::cuda::getCurrentCUDAStream()>>>(x); }
+    """,
+}
+thorough = pytest.mark.thorough
+
+
+def test_torchsort_builds_under_run(project, tmp_path):
+    packages.drifted(project).env["OPBUILDER_CACHE_DIR"] = tmp_path / "cache"
+    packages.build(project, packages.TORCHSORT)
+    packages.forget_opbuilder(project)
+    packages.check_torchsort(project)
+
+
+def enter(project, name, activated):
+    environments.get("peer")
+    if name == "oldest":
+        project.env["CONDA_ENVS_PATH"] = environments.get("cuda12.1").parent
+    prefix = environments.get(name)
+    project.python = prefix / "bin/python"
+    project.env["TORCH_CUDA_ARCH_LIST"] = "8.0"
+    project.options = []
+    project.write(LISTS, files=FILES)
+    return environments.activate(project, prefix) if activated else project
+
+
+def check_library(project):
+    library = project.binary / "libops.so"
+    code = f"""
+    import torch
+    torch.ops.load_library({str(library)!r})
+    assert torch.ops.plain.twice(torch.ones(1)).item() == 2
+    """
+    project.execute(code).ok()
+    assert not [f for f in dynamic(library, "R(?:UN)?PATH") if "/peer" in f or "/stubs" in f]
+    if cuda := project.record["torch"]["cuda"]:
+        assert b"-arch sm_80" in library.read_bytes()
+        runtimes = {name for name in dynamic(library, "NEEDED") if "cudart" in name}
+        assert runtimes <= {f"libcudart.so.{cuda[:2]}"}
+
+
+@pytest.mark.parametrize(
+    ("name", "activated"),
+    [
+        pytest.param("cpu", True, marks=thorough),
+        pytest.param("cpu", False, marks=thorough),
+        pytest.param("minimal", True, marks=thorough),
+        pytest.param("minimal", False, marks=thorough),
+        pytest.param("drifted", True, marks=thorough),
+        ("drifted", False),
+        pytest.param("newest", False, marks=thorough),
+        pytest.param("oldest", False, marks=thorough),
+    ],
+)
+def test_find_package_torch_with_the_toolchain_file(project, name, activated):
+    enter(project, name, activated).configure("--toolchain", TOOLCHAIN, "-Wno-dev").ok()
+    project.build().ok()
+    check_library(project)
+
+
+@thorough
+@pytest.mark.parametrize("name", ["cpu", "minimal", "drifted", "newest"])
+def test_find_package_torch_under_run(project, name):
+    enter(project, name, activated=False)
+    project.under_run("cmake", "-S", project.source, "-B", project.binary).ok()
+    packages.forget_opbuilder(project)
+    project.build().ok()
+    check_library(project)
+
+
+@thorough
+def test_a_library_that_is_really_absent_gets_its_install_command(project):
+    enter(project, "minimal", activated=True)
+    project.write(f"{LISTS}target_link_libraries(ops CUDA::nvjpeg)", files=FILES)
+    result = project.configure("--toolchain", TOOLCHAIN, "-Wno-dev")
+    assert "libnvjpeg-dev" in result.fails("CUDA::nvjpeg is needed").fix

@@ -1,0 +1,56 @@
+"""opbuilder.activate() and opbuilder.setuptools, with the real torch and its own build code."""
+
+import sys
+
+import pytest
+from support import mocks
+from support.project import run, with_sources, write
+
+FILES = {"m.cpp": mocks.MODULE, "k.cu": "__global__ void kernel() {}"}
+SETUP = """
+from setuptools import setup
+from torch.utils.cpp_extension import CUDAExtension
+extension = CUDAExtension("m", ["m.cpp", "k.cu"])
+from {} import BuildExtension
+setup(name="m", ext_modules=[extension], cmdclass={{"build_ext": BuildExtension}})
+"""
+
+
+@pytest.fixture
+def python(tmp_path, real_toolkit, shared_cache):
+    """Runs it where CUDA_HOME names a toolkit of another major version."""
+    torch = pytest.importorskip("torch")
+    if (torch.version.cuda or "").split(".")[0] != real_toolkit[1].split(".")[0]:
+        pytest.skip("needs a torch that fits the toolkit")
+    for name, text in FILES.items():
+        write(tmp_path / name, text)
+    env = with_sources(
+        CUDA_HOME=mocks.toolkit(tmp_path / "wrong", "10.2"),
+        CUDACXX=f"{real_toolkit[0]}/bin/nvcc",
+        TORCH_CUDA_ARCH_LIST="8.0",
+        TORCH_EXTENSIONS_DIR=tmp_path / "extensions",
+        OPBUILDER_CACHE_DIR=shared_cache,
+    )
+    return lambda *arguments: run(sys.executable, "-B", *arguments, env=env, cwd=tmp_path)
+
+
+def test_torchs_jit_after_activate(python, tmp_path):
+    code = """if True:
+        from torch.utils.cpp_extension import load
+        import opbuilder
+        assert opbuilder.activate() == opbuilder.activate()
+        print(load("m", ["m.cpp", "k.cu"], verbose=True).value())
+    """
+    python("-c", code).ok("default")
+    assert b"-arch sm_80" in next(tmp_path.glob("extensions/**/m.so")).read_bytes()
+    python("-c", code).ok("no work to do")
+
+
+def test_a_setup_py_with_one_import_changed(python, tmp_path):
+    build = "setup.py", "build_ext", "--inplace"
+    write(tmp_path / "setup.py", SETUP.format("torch.utils.cpp_extension"))
+    python(*build).fails("10.2")
+    write(tmp_path / "setup.py", SETUP.format("opbuilder.setuptools"))
+    python(*build).ok("opbuilder: torch")
+    assert b"-arch sm_80" in next(tmp_path.glob("m.*.so")).read_bytes()
+    python("-c", "import torch, m; print(m.value())").ok("default")
