@@ -11,7 +11,8 @@ activated. If the interpreter has a CUDA torch, the toolkit fits it and the libr
 ones that it loads. Needs no language to be enabled, and no Python.
 
 Sets ``CondaCUDA_FOUND``, ``_VERSION``, ``_ROOT_DIR``, ``_NVCC_EXECUTABLE``, ``_INCLUDE_DIRS``,
-``_LIBRARY_DIRS`` and ``_<component>_FOUND``, and defines ``CondaCUDA::<component>``.
+``_LIBRARY_DIRS``, ``_DLL_DIRS``, ``_LIBDEVICE``, and ``_<component>_FOUND``, ``_LIBRARY`` and ``_DLL``.
+Defines ``CondaCUDA::<component>``.
 #]=======================================================================]
 
 cmake_policy(VERSION 3.25...4.1)
@@ -26,13 +27,26 @@ function(_opbuilder_check_requested_version out version)
   endif()
 endfunction()
 
+# NVIDIA itself writes both nvrtc and NVRTC.
+function(_opbuilder_component_spelt out written)
+  _opbuilder_component_names(names)
+  string(TOLOWER "${names}" folded)
+  string(TOLOWER "${written}" wanted)
+  list(FIND folded "${wanted}" at)
+  if(at GREATER_EQUAL 0)
+    list(GET names ${at} written)
+  endif()
+  set(${out} "${written}" PARENT_SCOPE)
+endfunction()
+
 function(_opbuilder_find_conda_cuda)
   set(_opbuilder_quiet "${CondaCUDA_FIND_QUIETLY}")
   _opbuilder_component_names(names)
   set(arguments REQUIRE cudart)
   set(problem "")
-  foreach(name IN LISTS CondaCUDA_FIND_COMPONENTS)
-    if(NOT CondaCUDA_FIND_REQUIRED_${name})
+  foreach(written IN LISTS CondaCUDA_FIND_COMPONENTS)
+    _opbuilder_component_spelt(name "${written}")
+    if(NOT CondaCUDA_FIND_REQUIRED_${written})
       continue()
     elseif(NOT name IN_LIST names)
       list(JOIN names " " known)
@@ -64,6 +78,8 @@ function(_opbuilder_find_conda_cuda)
     NVCC_EXECUTABLE
     INCLUDE_DIRS
     LIBRARY_DIRS
+    DLL_DIRS
+    LIBDEVICE
   )
   foreach(result IN LISTS results)
     set(CondaCUDA_${result} "")
@@ -78,16 +94,24 @@ function(_opbuilder_find_conda_cuda)
     set(CondaCUDA_NVCC_EXECUTABLE "${toolkit_nvcc}")
     set(CondaCUDA_INCLUDE_DIRS "${toolkit_include_dirs}")
     set(CondaCUDA_LIBRARY_DIRS "${toolkit_library_dirs}")
+    _opbuilder_component_dll_dirs(CondaCUDA_DLL_DIRS ${toolkit_found})
+    _opbuilder_glob(found "${toolkit_root}" "nvvm/libdevice/*.bc" "cuda_nvcc/nvvm/libdevice/*.bc")
+    string(REGEX MATCH "^[^;]+" CondaCUDA_LIBDEVICE "${found}")
   else()
     _opbuilder_verbatim(problem "${problem}")
     string(PREPEND problem "\n")
   endif()
-  foreach(name IN LISTS names CondaCUDA_FIND_COMPONENTS)
-    set(CondaCUDA_${name}_FOUND FALSE)
+  foreach(written IN LISTS names CondaCUDA_FIND_COMPONENTS)
+    _opbuilder_component_spelt(name "${written}")
+    set(CondaCUDA_${written}_FOUND FALSE)
+    set(CondaCUDA_${written}_LIBRARY "")
+    set(CondaCUDA_${written}_DLL "")
     if(name IN_LIST toolkit_found)
-      set(CondaCUDA_${name}_FOUND TRUE)
+      set(CondaCUDA_${written}_FOUND TRUE)
+      set(CondaCUDA_${written}_LIBRARY "${toolkit_${name}_library}")
+      set(CondaCUDA_${written}_DLL "${toolkit_${name}_dll}")
     endif()
-    list(APPEND results ${name}_FOUND)
+    list(APPEND results ${written}_FOUND ${written}_LIBRARY ${written}_DLL)
   endforeach()
 
   find_package_handle_standard_args(

@@ -64,6 +64,7 @@ class Prebuilt(NamedTuple):
             "build": build.facts["folder"],
             "claims": importing.claims(build),
             "cpu_features": build.cpu_features,
+            "dll_dirs": module.get("dll_dirs", []),
             "needs": needs,
             "recipe": self.recipe,
             "sources": {
@@ -111,4 +112,5 @@ class Prebuilt(NamedTuple):
         if exposed and not cache.open_to_all(Path(self.base)):
             raise ImportError(f"any user can write to {exposed}")
         path = os.path.abspath(self.folder / binary)
-        return importing.load_binary(path, f"{build}/{binary}", self.name, claims, as_module=True)
+        dll_dirs = stamp.get("dll_dirs", [])
+        return importing.load_binary(path, f"{build}/{binary}", self.name, claims, True, dll_dirs)

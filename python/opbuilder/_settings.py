@@ -1,6 +1,7 @@
 """The OPBUILDER_* environment variables that Python itself reads."""
 
 import os
+import sys
 from pathlib import Path
 
 from ._shared import cache
@@ -16,6 +17,8 @@ def cache_root() -> Path:
     if chosen := os.environ.get("OPBUILDER_CACHE_DIR"):
         return Path(os.path.abspath(chosen))
     base = os.environ.get("XDG_CACHE_HOME", "")
+    if sys.platform == "win32" and not os.path.isabs(base):
+        base = os.environ.get("LOCALAPPDATA", "")
     return Path(base if os.path.isabs(base) else Path.home() / ".cache", "opbuilder")
 
 

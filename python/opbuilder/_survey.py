@@ -30,7 +30,7 @@ def cmake_path(option: str, given: str) -> str:
             f"{option} {given!r} is no path that CMake can use: it takes no ; or lone bracket"
         )
     # Not its real path, which would leave a venv.
-    return os.path.abspath(given)
+    return os.path.abspath(given).replace(os.sep, "/")
 
 
 def interpreter(given: str | None) -> str:
@@ -83,7 +83,7 @@ def run_script(
     progress.step = "importing torch and trying compilers"
     watched = progress if sys.stderr.isatty() else contextlib.nullcontext()
     with tempfile.TemporaryDirectory() as folder, watched:
-        given = {"OUTPUT": folder, "Python3_EXECUTABLE": python, **(settings or {})}
+        given = {"OUTPUT": Path(folder).as_posix(), "Python3_EXECUTABLE": python, **(settings or {})}
         options = [f"-D{key}={value}" for key, value in given.items()]
         command = [tools.find("cmake"), *options, "-P", str(SCRIPTS / f"{name}.cmake")]
         env = _environment(environment, python)

@@ -52,9 +52,27 @@ function(_opbuilder_is_too_new_for_nvcc out)
   endif()
 endfunction()
 
-# Sets <out_need> to the rules in words, and <out_fix> to a command that installs a fitting GCC.
-# With OLD_GLIBC after <role>, it is one with the headers of glibc 2.28.
-function(_opbuilder_compiler_rules out_need out_fix role)
+# Sets <out> to why the version of the compiler in the caller's cc_* variables is unfit, or to "".
+function(_opbuilder_posix_judge_versions out role)
+  _opbuilder_judge_for_torch(verdict)
+  if(verdict STREQUAL "" AND role STREQUAL "host")
+    _opbuilder_is_too_new_for_nvcc(too_new)
+    if(too_new)
+      set(verdict "too new for nvcc")
+    endif()
+  endif()
+  set(${out} "${verdict}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out_need> to the rules in words, and <out_fix> to a command that installs a fitting compiler.
+function(_opbuilder_compiler_rules out_need out_fix)
+  _opbuilder_target_system(system)
+  cmake_language(CALL _opbuilder_${system}_compiler_rules ${out_need} ${out_fix} ${ARGN})
+  return(PROPAGATE ${out_need} ${out_fix})
+endfunction()
+
+# With OLD_GLIBC after <role>, the GCC to install is one with the headers of glibc 2.28.
+function(_opbuilder_posix_compiler_rules out_need out_fix role)
   _opbuilder_load(python torch toolkit)
   # The newest GCC that conda-forge is known to carry, where nothing sets a lower limit.
   set(newest 14)

@@ -43,6 +43,10 @@ endfunction()
 # Conda's GCC adds its environment's lib folder, through a specs file that its built-in specs undo.
 function(_opbuilder_rpath_free_specs out compiler)
   set(${out} "" PARENT_SCOPE)
+  _opbuilder_target_system(system)
+  if(NOT system STREQUAL "posix")
+    return()
+  endif()
   _opbuilder_inspect_compiler("${compiler}")
   set(pattern "[ \"]-rpath\"?[ =]\"?([^ \"\n]+)")
   _opbuilder_cached_answer(

@@ -51,6 +51,11 @@ function(_opbuilder_choose_host_compiler out_problem)
   if(host_known)
     return()
   endif()
+  _opbuilder_generator_problem(problem)
+  if(NOT problem STREQUAL "")
+    set(${out_problem} "${problem}" PARENT_SCOPE)
+    return()
+  endif()
   _opbuilder_clear_ambient_ccbin()
 
   _opbuilder_read_choice(pinned ours CMAKE_CUDA_HOST_COMPILER)
@@ -75,6 +80,10 @@ Fix: ${fix}"
     # The project enabled CUDA itself, and CMake has settled on nvcc's default.
     set(pinned "${CMAKE_CUDA_HOST_LINK_LAUNCHER}")
     set(origin "nvcc's default")
+    if(MSVC)
+      # There the launcher is the linker.
+      set(pinned "${CMAKE_CXX_COMPILER}")
+    endif()
   endif()
 
   if(pinned STREQUAL "")

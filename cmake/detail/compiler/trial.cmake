@@ -81,10 +81,38 @@ function(_opbuilder_trial_cxx out compiler)
   return(PROPAGATE ${out})
 endfunction()
 
+# Sets <out> to why <compiler> fails by itself in <role>, or to "".
+function(_opbuilder_posix_trial_compiler out role compiler)
+  _opbuilder_load_only(torch)
+  set(${out} "" PARENT_SCOPE)
+  if(CMAKE_CROSSCOMPILING)
+    return()
+  endif()
+  _opbuilder_trial_program(error "${compiler}")
+  if(NOT error STREQUAL "")
+    set(${out} "cannot link a program: ${error}" PARENT_SCOPE)
+  elseif(role STREQUAL "cxx" AND torch_known)
+    _opbuilder_trial_cxx(error "${compiler}")
+    if(NOT error STREQUAL "")
+      set(${out} "cannot build against torch: ${error}" PARENT_SCOPE)
+    endif()
+  endif()
+endfunction()
+
+function(_opbuilder_posix_nvcc_trial_flags out compiler)
+  set(${out} -Xcompiler=-fPIC -shared PARENT_SCOPE)
+endfunction()
+
 # Compiles a kernel with the chosen nvcc and <compiler>. <depth> adds headers: BASIC, PYBIND11
 # or TENSOR. The remaining arguments are flags for nvcc.
 function(_opbuilder_trial_nvcc out compiler depth)
   _opbuilder_load(toolkit torch python)
+  _opbuilder_target_system(system)
+  cmake_language(CALL _opbuilder_${system}_nvcc_trial_flags output_flags "${compiler}")
+  if(output_flags STREQUAL "")
+    set(${out} "" PARENT_SCOPE)
+    return()
+  endif()
   _opbuilder_trial_torch_flags(flags)
   set(key "nvcc|${toolkit_stamp}|${ARGN}|$ENV{NVCC_PREPEND_FLAGS}|$ENV{NVCC_APPEND_FLAGS}")
   if(torch_known AND depth STREQUAL "PYBIND11")
@@ -112,8 +140,7 @@ function(_opbuilder_trial_nvcc out compiler depth)
     ${flags}
     --expt-relaxed-constexpr
     -Wno-deprecated-gpu-targets
-    -Xcompiler=-fPIC
-    -shared
+    ${output_flags}
     -x
     cu
     trial.cpp

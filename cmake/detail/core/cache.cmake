@@ -11,12 +11,17 @@ function(_opbuilder_cache_root out)
     set(default "")
     if(IS_ABSOLUTE "$ENV{XDG_CACHE_HOME}")
       set(default "$ENV{XDG_CACHE_HOME}/opbuilder")
+    elseif(CMAKE_HOST_WIN32 AND IS_ABSOLUTE "$ENV{LOCALAPPDATA}")
+      set(default "$ENV{LOCALAPPDATA}/opbuilder")
     elseif(IS_ABSOLUTE "$ENV{HOME}")
       set(default "$ENV{HOME}/.cache/opbuilder")
     endif()
     _opbuilder_setting(cache_root OPBUILDER_CACHE_DIR "${default}")
     if(NOT cache_root STREQUAL "")
       cmake_path(ABSOLUTE_PATH cache_root BASE_DIRECTORY "${CMAKE_BINARY_DIR}")
+      _opbuilder_forward_slashes(cache_root "${cache_root}")
+    endif()
+    if(NOT cache_root STREQUAL "" AND CMAKE_HOST_UNIX)
       # What is stored there decides what gets run.
       _opbuilder_run(
         open
@@ -87,8 +92,10 @@ function(_opbuilder_cache_write kind key value)
   endif()
 
   cmake_path(GET shared PARENT_PATH folder)
-  if(NOT IS_DIRECTORY "${folder}")
-    # file(MAKE_DIRECTORY) would stop the configure run on failure.
+  # file(MAKE_DIRECTORY) would stop the configure run on failure.
+  if(NOT IS_DIRECTORY "${folder}" AND CMAKE_HOST_WIN32)
+    _opbuilder_run(mkdir 30 "${CMAKE_COMMAND}" -E make_directory "${folder}")
+  elseif(NOT IS_DIRECTORY "${folder}")
     _opbuilder_run(mkdir 30 sh -c "umask o-w && mkdir -p \"$0\"" "${folder}")
   endif()
   # Other processes read the entry, so it appears whole or not at all.

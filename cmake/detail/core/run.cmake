@@ -23,7 +23,7 @@ function(_opbuilder_run prefix seconds)
   endif()
   set(before "")
   set(after "")
-  if(EXISTS /usr/bin/head)
+  if(CMAKE_HOST_UNIX AND EXISTS /usr/bin/head)
     # CMake would keep all that is printed.
     set(before /bin/sh -c "exec \"$@\" 2>&1" sh)
     set(after COMMAND /usr/bin/head -c 1000000)

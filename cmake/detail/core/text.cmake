@@ -1,12 +1,21 @@
 # Quoting for each language that user text passes through.
 include_guard(GLOBAL)
 
-# Joins the arguments into one POSIX shell command.
+# Joins the arguments into one command, for a POSIX shell or for Windows's cmd.
 function(_opbuilder_shell_join out)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "")
   set(command "")
+  _opbuilder_target_system(system)
   foreach(word IN LISTS arg_UNPARSED_ARGUMENTS)
-    if(NOT word MATCHES "^[-A-Za-z0-9_./=:+,@%]+$")
+    if(word MATCHES "^[-A-Za-z0-9_./=:+,@%]+$" AND NOT "${system}${word}" MATCHES "^windows.*%")
+      # It needs no quotes.
+    elseif(system STREQUAL "windows")
+      string(REGEX REPLACE "(\\\\+)(\"|$)" "\\1\\1\\2" word "${word}")
+      string(REPLACE "\"" "\"\"" word "${word}")
+      # cmd expands %NAME% even between quotes.
+      string(REPLACE "%" "\"^%\"" word "${word}")
+      set(word "\"${word}\"")
+    else()
       string(REPLACE "'" "'\\''" word "${word}")
       set(word "'${word}'")
     endif()
@@ -14,6 +23,17 @@ function(_opbuilder_shell_join out)
   endforeach()
   string(STRIP "${command}" command)
   set(${out} "${command}" PARENT_SCOPE)
+endfunction()
+
+# The command that sets an environment variable.
+function(_opbuilder_export_command out name value)
+  _opbuilder_target_system(system)
+  if(system STREQUAL "windows")
+    set(${out} "set \"${name}=${value}\"" PARENT_SCOPE)
+  else()
+    _opbuilder_shell_join(value "${value}")
+    set(${out} "export ${name}=${value}" PARENT_SCOPE)
+  endif()
 endfunction()
 
 # Makes <text> literal inside a generator expression.

@@ -55,7 +55,7 @@ endfunction()
 # Sets <out> to why <program> is not to be run, or to "". Write access for a group is fine.
 function(_opbuilder_distrust out program)
   set(${out} "" PARENT_SCOPE)
-  if(NOT EXISTS /bin/ls OR NOT EXISTS "${program}")
+  if(CMAKE_HOST_WIN32 OR NOT EXISTS /bin/ls OR NOT EXISTS "${program}")
     return()
   endif()
   _opbuilder_route(route "${program}")

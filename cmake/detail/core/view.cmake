@@ -4,6 +4,30 @@
 # folder when an activation script has already named it.
 include_guard(GLOBAL)
 
+# Makes <path> appear as <link>. Windows lets few users make symbolic links, but any make junctions.
+function(_opbuilder_show path link)
+  file(CREATE_LINK "${path}" "${link}" RESULT ignored SYMBOLIC)
+  if(NOT EXISTS "${link}" AND CMAKE_HOST_WIN32 AND IS_DIRECTORY "${path}")
+    # Through variables, since cmd would act on a & or a % in its arguments.
+    cmake_path(NATIVE_PATH path from)
+    cmake_path(NATIVE_PATH link to)
+    _opbuilder_work_dir(work)
+    file(WRITE "${work}/junction.cmd" "@mklink /J \"%TO%\" \"%FROM%\"\r\n")
+    _opbuilder_ask(made "${CMAKE_COMMAND}" -E env "FROM=${from}" "TO=${to}" cmd /d /c junction.cmd)
+    if(NOT made_status STREQUAL "0" AND NOT IS_SYMLINK "${link}")
+      file(REMOVE_RECURSE "${link}")
+    endif()
+  endif()
+  if(NOT EXISTS "${link}" AND NOT IS_SYMLINK "${link}")
+    file(REAL_PATH "${path}" path)
+    if(IS_DIRECTORY "${path}")
+      file(COPY "${path}/" DESTINATION "${link}")
+    else()
+      file(COPY_FILE "${path}" "${link}")
+    endif()
+  endif()
+endfunction()
+
 # _opbuilder_make_view(<out> <name> [LINKS <path>...] [REFUSE <header> <problem>]... [STAMP <text>])
 #
 # The first of two LINKS with one name wins. Including a REFUSE header stops the compile with its
@@ -26,8 +50,8 @@ function(_opbuilder_make_view out name)
   file(MAKE_DIRECTORY "${draft}")
   foreach(path IN LISTS arg_LINKS)
     cmake_path(GET path FILENAME entry)
-    if(NOT IS_SYMLINK "${draft}/${entry}")
-      file(CREATE_LINK "${path}" "${draft}/${entry}" SYMBOLIC)
+    if(NOT IS_SYMLINK "${draft}/${entry}" AND NOT EXISTS "${draft}/${entry}")
+      _opbuilder_show("${path}" "${draft}/${entry}")
     endif()
   endforeach()
   while(NOT "${arg_REFUSE}" STREQUAL "")

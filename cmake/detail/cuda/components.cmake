@@ -3,7 +3,7 @@ include_guard(GLOBAL)
 
 # HEADERS  what code includes; the first shows that the component is there
 # FILES    patterns for all its entries in an include folder
-# LIBRARY  the name between lib and .so
+# LIBRARY  the name between lib and .so, or before .lib
 # CONDA    its conda-forge package
 # WHEEL    its wheels' names between nvidia- and -cu12
 # EXTRA    its extra of the cuda-toolkit wheel, where its version is not CUDA's own
@@ -84,6 +84,7 @@ _opbuilder_component(nvrtc COMMON LIBRARY nvrtc CONDA cuda-nvrtc-dev WHEEL cuda-
   HEADERS nvrtc.h FILES nvrtc.h)
 _opbuilder_component(nvJitLink LIBRARY nvJitLink CONDA libnvjitlink-dev WHEEL nvjitlink
   HEADERS nvJitLink.h FILES nvJitLink.h)
+_opbuilder_component(nvvm LIBRARY nvvm CONDA cuda-nvvm-impl WHEEL nvvm HEADERS nvvm.h FILES nvvm.h)
 _opbuilder_component(cufile LIBRARY cufile CONDA libcufile-dev WHEEL cufile EXTRA cufile
   HEADERS cufile.h FILES cufile*)
 _opbuilder_component(nvjpeg LIBRARY nvjpeg CONDA libnvjpeg-dev WHEEL nvjpeg EXTRA nvjpeg

@@ -63,7 +63,7 @@ function(_opbuilder_search_toolkits out_problem)
     missing
   )
   foreach(name IN LISTS names)
-    list(APPEND fields ${name}_headers ${name}_library)
+    list(APPEND fields ${name}_headers ${name}_library ${name}_dll)
   endforeach()
   set(seen "")
   set(count 0)

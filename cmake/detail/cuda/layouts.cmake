@@ -1,20 +1,22 @@
 # Where things lie under a root, for each way of installing CUDA. A new layout is a new entry.
 #
 # In a pattern, <target> is the CPU's folder name under targets/, <machine> the CPU's name,
-# and <name> the root's own last component.
+# and <name> the root's own last component. A layout whose name starts with a system's, as
+# windows_toolkit does, takes the place of the plain one there.
 include_guard(GLOBAL)
 
 function(_opbuilder_layout name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "INCLUDE;LIB")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "INCLUDE;LIB;DLL")
   set_property(GLOBAL PROPERTY _opbuilder_layout.${name}.include "${arg_INCLUDE}")
   set_property(GLOBAL PROPERTY _opbuilder_layout.${name}.lib "${arg_LIB}")
+  set_property(GLOBAL PROPERTY _opbuilder_layout.${name}.dll "${arg_DLL}")
 endfunction()
 
 # NVIDIA's installers, conda, distributions, and the HPC SDK with its separate math libraries.
 _opbuilder_layout(
   toolkit
-  INCLUDE targets/<target>/include include ../../math_libs/<name>/include
-  LIB targets/<target>/lib lib64 lib lib/<machine>-linux-gnu ../../math_libs/<name>/lib64
+  INCLUDE targets/<target>/include include ../../math_libs/<name>/include nvvm/include
+  LIB targets/<target>/lib lib64 lib lib/<machine>-linux-gnu ../../math_libs/<name>/lib64 nvvm/lib64
 )
 # The same in a cross build, where include and lib64 are the build machine's.
 _opbuilder_layout(
@@ -29,40 +31,71 @@ _opbuilder_layout(
   LIB lib ../cudnn/lib ../nccl/lib
 )
 # site-packages/nvidia, up to CUDA 12. The patterns leave out cu13.
-_opbuilder_layout(split_wheels INCLUDE *[a-z]/include LIB *[a-z]/lib cuda_nvcc/nvvm/lib64)
+_opbuilder_layout(split_wheels INCLUDE *[a-z]/include cuda_nvcc/nvvm/include LIB *[a-z]/lib cuda_nvcc/nvvm/lib64)
 # Any other package in a conda environment or a venv.
 _opbuilder_layout(environment INCLUDE include targets/<target>/include LIB lib targets/<target>/lib)
 
+# NVIDIA's installer, and conda's Library. From CUDA 13 on, conda's import libraries are in lib/x64
+# as the installer's always were, and most DLLs in a folder x64.
+_opbuilder_layout(
+  windows_toolkit
+  INCLUDE include include/targets/x64 nvvm/include
+  LIB lib/x64 lib nvvm/lib/x64 nvvm/lib
+  DLL bin/x64 bin nvvm/bin/x64 nvvm/bin
+)
+_opbuilder_layout(
+  windows_merged_wheels
+  INCLUDE include ../cudnn/include
+  LIB lib/x64 ../cudnn/lib/x64
+  DLL bin/x86_64 bin ../cudnn/bin
+)
+_opbuilder_layout(
+  windows_split_wheels
+  INCLUDE *[a-z]/include cuda_nvcc/nvvm/include
+  LIB *[a-z]/lib/x64
+  DLL *[a-z]/bin cuda_nvcc/nvvm/bin
+)
+_opbuilder_layout(
+  windows_environment
+  INCLUDE Library/include
+  LIB Library/lib Library/lib/x64
+  DLL Library/bin
+)
+
 function(_opbuilder_system_toolkit_roots out)
-  _opbuilder_system_glob(
-    roots
-    /usr/local/cuda
-    /usr/local/cuda-*
-    /opt/cuda
-    /opt/cuda-*
-    /opt/nvidia/hpc_sdk/Linux_*/*/cuda/[0-9]*
-    /usr
-  )
-  set(${out} "${roots}" PARENT_SCOPE)
+  _opbuilder_system_fact(patterns toolkits)
+  if(patterns MATCHES "^<programs>/")
+    list(TRANSFORM patterns REPLACE "^<programs>/" "")
+    _opbuilder_program_files_glob(${out} ${patterns})
+  else()
+    _opbuilder_system_glob(${out} ${patterns})
+  endif()
+  return(PROPAGATE ${out})
 endfunction()
 
 function(_opbuilder_layout_of out root)
   _opbuilder_foreign_machine(foreign)
+  _opbuilder_target_system(system)
   if(root MATCHES "-packages/nvidia$")
     set(${out} split_wheels PARENT_SCOPE)
   elseif(root MATCHES "/nvidia/cu[0-9]+$")
     set(${out} merged_wheels PARENT_SCOPE)
-  elseif(foreign)
+  elseif(foreign AND system STREQUAL "posix")
     set(${out} cross_toolkit PARENT_SCOPE)
   else()
     set(${out} toolkit PARENT_SCOPE)
   endif()
 endfunction()
 
-# The folders of <kind> "include" or "lib" that exist under <root>.
+# The folders of <kind> "include", "lib" or "dll" that exist under <root>.
 function(_opbuilder_layout_dirs out kind layout root)
   _opbuilder_target_machine(machine)
   _opbuilder_cuda_target(target "${root}")
+  _opbuilder_target_system(system)
+  get_property(own GLOBAL PROPERTY _opbuilder_layout.${system}_${layout}.include SET)
+  if(own)
+    string(PREPEND layout ${system}_)
+  endif()
   _opbuilder_get(patterns GLOBAL PROPERTY _opbuilder_layout.${layout}.${kind})
   cmake_path(GET root FILENAME name)
 

@@ -57,6 +57,7 @@ function(_opbuilder_accept_toolkit wanted rows)
         json
         "include_dir=${toolkit_${name}_headers}"
         "library=${toolkit_${name}_library}"
+        "dll=${toolkit_${name}_dll}"
         "header_version=${toolkit_${name}_header_version}"
         "library_version=${toolkit_${name}_library_version}"
       )
@@ -68,6 +69,7 @@ function(_opbuilder_accept_toolkit wanted rows)
   _opbuilder_nvcc_limits(toolkit_max_gcc toolkit_max_clang "${toolkit_include_dirs}")
   _opbuilder_save(toolkit stamp missing_common max_gcc max_clang)
   _opbuilder_make_toolkit_view()
+  _opbuilder_check_nvrtc_builtins()
 
   _opbuilder_json_object(
     json

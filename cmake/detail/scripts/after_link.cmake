@@ -1,7 +1,7 @@
 # Runs after each link: puts the loader beside the binary, then loads it in a fresh process.
 #
 # Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON, DRIVER_STUB,
-# RECORD and LDD, and the variables of check_symbols.cmake.
+# DLL_DIRS, RECORD and LDD, and the variables of check_symbols.cmake.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../core/report.cmake")
 
@@ -72,6 +72,7 @@ if(DEFINED PYTHON)
     COMMAND
       "${PYTHON}" -B "${CMAKE_CURRENT_LIST_DIR}/opbuilder_verify.py" "${BINARY}"
       "--module=${MODULE}" "--loader=${placed}" "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}"
+      "--dll-dirs=${DLL_DIRS}"
     TIMEOUT 600
     RESULT_VARIABLE status
     OUTPUT_VARIABLE output

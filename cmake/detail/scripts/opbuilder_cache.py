@@ -1,7 +1,7 @@
 """The user's cache folder: who may be trusted with it, what it holds, and its size limit.
 
 <root>/jit/<entry>/, <root>/headers/<entry>/    an entry's mtime is its last use
-<root>/locks/<entry>                            held, with flock, by whoever changes that entry
+<root>/locks/<entry>                            held, with a file lock, by whoever changes that entry
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ import os
 import re
 import shutil
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -60,24 +62,57 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-@contextlib.contextmanager
-def locked(entry: Path, wait: bool) -> Iterator[bool]:
-    """Yields whether the entry's lock is held. The kernel frees it when its holder dies."""
-    import fcntl
+if sys.platform == "win32":
 
-    path = make_folder(entry.parent.parent / "locks") / entry.name
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o664)
-    try:
+    def _lock(descriptor: int, wait: bool) -> bool:
+        import msvcrt
+
+        # Its own way of waiting gives up after ten seconds.
+        while True:
+            try:
+                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+                return True
+            except PermissionError:
+                if not wait:
+                    return False
+                time.sleep(0.1)
+
+    def _unlock(descriptor: int) -> None:
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+
+    def _lock(descriptor: int, wait: bool) -> bool:
+        import fcntl
+
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BlockingIOError:
+            return False
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+@contextlib.contextmanager
+def locked(entry: Path, wait: bool) -> Iterator[bool]:
+    """Yields whether the entry's lock is held. The kernel frees it when its holder dies."""
+    path = make_folder(entry.parent.parent / "locks") / entry.name
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o664)
+    try:
+        if not _lock(descriptor, wait):
             yield False
             return
         try:
             yield True
         finally:
             # A child forked meanwhile shares the descriptor, so closing would not be enough.
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            _unlock(descriptor)
     finally:
         os.close(descriptor)
 

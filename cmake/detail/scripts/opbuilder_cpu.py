@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import re
 
 X86 = r"s?sse|pni|avx|amx|apx|fma|f16c|bmi|abm|popcnt|movbe|adx|v?aes|v?pclmul|gfni|sha_ni|xop|tbm"
@@ -28,7 +29,7 @@ def hidden_by_emulator() -> set[str]:
 
 
 def features() -> set[str]:
-    machine = os.uname().machine
+    machine = platform.machine()
     if not os.path.exists("/proc/cpuinfo"):
         return {machine}
     with open("/proc/cpuinfo") as file:

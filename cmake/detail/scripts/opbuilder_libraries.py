@@ -24,8 +24,22 @@ LinkMap._fields_ = [
 ]
 
 
+def loaded_dlls() -> list[str]:
+    assert sys.platform == "win32"
+    kernel, this_process = ctypes.WinDLL("kernel32"), ctypes.c_void_p(-1)
+    handles, size = (ctypes.c_void_p * 4096)(), ctypes.c_uint32()
+    kernel.K32EnumProcessModules(this_process, handles, ctypes.sizeof(handles), ctypes.byref(size))
+    name, names = ctypes.create_unicode_buffer(32768), []
+    for handle in filter(None, handles):
+        if kernel.GetModuleFileNameW(ctypes.c_void_p(handle), name, len(name)):
+            names.append(name.value.replace("\\", "/"))
+    return names
+
+
 def loaded() -> list[str]:
     """Real paths in the order of loading, since of two with one soname the first is used."""
+    if sys.platform == "win32":
+        return loaded_dlls()
     process, entry = ctypes.CDLL(None), ctypes.POINTER(LinkMap)()
     link_map = 2  # RTLD_DI_LINKMAP
     if hasattr(process, "dlinfo"):
@@ -39,10 +53,10 @@ def loaded() -> list[str]:
 
 def version(library: str) -> str:
     """major.minor as a loaded NVIDIA library tells it, or "". None of these calls starts CUDA."""
-    name = re.split(r"[-.]", os.path.basename(library))[0].removeprefix("lib")
+    name = re.split(r"[-.]|64_", os.path.basename(library))[0].removeprefix("lib")
     major, minor = ctypes.c_int(), ctypes.c_int()
     try:
-        handle = ctypes.CDLL(library, mode=os.RTLD_NOLOAD)
+        handle = ctypes.CDLL(library, mode=getattr(os, "RTLD_NOLOAD", 0))
         if name == "nvrtc":
             handle.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
         elif name == "nccl":

@@ -22,12 +22,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING or not __package__:
+    import opbuilder_dlls
     import opbuilder_libraries
     import opbuilder_wheels
 else:
-    from . import opbuilder_libraries, opbuilder_wheels
+    from . import opbuilder_dlls, opbuilder_libraries, opbuilder_wheels
 
 Facts = dict[str, Any]
+
+CUDA_LIBRARY = r"/lib(cu|nv|nccl)[^/]*$|/(cu|nv)[^/]*_\d+\.dll$"
 
 
 def read(path: Path) -> str:
@@ -39,6 +42,15 @@ def read(path: Path) -> str:
 
 def unique(items: list[str]) -> list[str]:
     return list(dict.fromkeys(items))
+
+
+def for_cmake(facts: Any) -> Any:
+    """With forward slashes, since CMake takes a backslash for an escape."""
+    if isinstance(facts, dict):
+        return {name: for_cmake(value) for name, value in facts.items()}
+    if isinstance(facts, list):
+        return [for_cmake(value) for value in facts]
+    return facts.replace(os.sep, "/") if isinstance(facts, str) else facts
 
 
 def package_folders() -> list[Path]:
@@ -100,6 +112,11 @@ def describe_python() -> Facts:
 
 def openmp_runtime(library: Path) -> str:
     """The file that serves torch's OpenMP calls; numpy or MKL may have loaded another."""
+    if sys.platform == "win32":
+        names = [name.lower() for name in opbuilder_dlls.imported_dlls(str(library))]
+        runtimes = [name for name in names if re.match("libi?omp|vcomp", name)]
+        loaded = opbuilder_libraries.loaded()
+        return next((path for path in loaded if os.path.basename(path).lower() in runtimes), "")
 
     class DlInfo(ctypes.Structure):
         _fields_ = [("file", ctypes.c_char_p), ("rest", ctypes.c_void_p * 3)]
@@ -163,19 +180,29 @@ def architectures_in(library: Path) -> str:
     return max(lists, key=len, default=b"").decode()
 
 
+def torch_library(root: Path, name: str) -> Path:
+    if sys.platform != "win32":
+        return root / "lib" / f"lib{name}.so"
+    # Conda moves it out of the package.
+    loaded = (path for path in opbuilder_libraries.loaded() if path.endswith(f"/{name}.dll"))
+    return Path(next(loaded, root / "lib" / f"{name}.dll"))
+
+
 def describe_torch(may_fork: bool = False) -> Facts:
     import torch
 
     root = Path(torch.__file__).parent
-    libraries = root / "lib"
-    include_dirs = [root / "include", Path(sys.prefix, "include"), Path(sys.base_prefix, "include")]
+    prefixes = unique([sys.prefix, sys.base_prefix])
+    include_dirs = [root / "include"]
+    include_dirs += [Path(p, name) for p in prefixes for name in ("include", "Library/include")]
+    bindings, core = torch_library(root, "torch_python"), torch_library(root, "torch_cpu")
     headers = next((d for d in include_dirs if (d / "ATen" / "ATen.h").exists()), None)
     loaded = opbuilder_libraries.loaded()
-    cuda_libraries = [p for p in loaded if re.search(r"/lib(cu|nv|nccl)[^/]*$", p)]
+    cuda_libraries = [p for p in loaded if re.search(CUDA_LIBRARY, p)]
     libstdcxx = next((p for p in loaded if "/libstdc++.so" in p), "")
     if may_fork and torch.version.cuda:
         # After the call below, torch refuses CUDA in forked children.
-        arch_flags = architectures_in(libraries / "libtorch_python.so")
+        arch_flags = architectures_in(bindings)
     else:
         # Unlike torch.cuda.get_arch_list(), this needs no driver.
         arch_flags = getattr(torch._C, "_cuda_getArchFlags", lambda: "")() or ""
@@ -197,16 +224,16 @@ def describe_torch(may_fork: bool = False) -> Facts:
         "architectures": arch_flags.split(),
         "cxx11_abi": str(int(torch._C._GLIBCXX_USE_CXX11_ABI)),
         "header_dir": str(headers or ""),
-        "pybind11_abi": pybind11_abi(libraries / "libtorch_python.so"),
+        "pybind11_abi": pybind11_abi(bindings),
         "pybind11_macros": pybind11_macros,
-        "openmp": openmp_runtime(libraries / "libtorch_cpu.so"),
+        "openmp": openmp_runtime(core),
         "libstdcxx": libstdcxx,
         "glibcxx": glibcxx_level(libstdcxx),
         "cuda_libraries": cuda_libraries,
         "cuda_versions": [opbuilder_libraries.version(p) or "-" for p in cuda_libraries],
         "libraries": os.pathsep.join(p for p in loaded if "/lib" in p[p.rindex("/") :]),
         "shadows": opbuilder_libraries.shadows(loaded),
-        "depends": [str(root / "version.py"), str(libraries / "libtorch_cpu.so"), libstdcxx],
+        "depends": [str(root / "version.py"), str(core), libstdcxx],
         **pybind11_copies(include_dirs),
         **language_needs(root, headers or root),
     }
@@ -217,7 +244,7 @@ def main() -> None:
     report: Facts = {"python": describe_python()}
 
     def write(state: str) -> None:
-        output.write_text(json.dumps({**report, "state": state}), encoding="utf-8")
+        output.write_text(json.dumps(for_cmake({**report, "state": state})), encoding="utf-8")
 
     spec = importlib.util.find_spec("torch")
     # A leftover folder named torch imports as an empty namespace package.

@@ -12,11 +12,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import opbuilder_dlls
 import opbuilder_libraries
 
 NO_DRIVER = re.compile(
     r"lib(cuda|nvidia-ml)\.so\.1: cannot open|no NVIDIA driver|driver version is insufficient"
-    r"|no CUDA-capable device|No CUDA GPUs are available"
+    r"|needs nv(cuda|ml)\.dll|no CUDA-capable device|No CUDA GPUs are available"
 )
 
 
@@ -59,6 +60,8 @@ def load(args: argparse.Namespace) -> None:
             f"its sources define the module {min(defined)}, but it is named {leaf}.\n"
             "Fix: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), or set MODULE_NAME to match"
         )
+    if sys.platform == "win32" and not args.loader:
+        opbuilder_dlls.open_binary(args.module, str(args.binary), args.dll_dirs.split("*"))
     if not args.loader and leaf not in defined:
         torch.ops.load_library(str(args.binary))
         return
@@ -120,6 +123,7 @@ def main() -> int:
     parser.add_argument("--module", default="", help="its import name, if it has one")
     parser.add_argument("--loader", default="")
     parser.add_argument("--driver-stub", default="")
+    parser.add_argument("--dll-dirs", default="", help="folders with a * between them")
     parser.add_argument("--record", default="")
     args = parser.parse_args()
     try:

@@ -24,7 +24,7 @@ def libraries(info: Path) -> dict[str, str]:
     return {
         os.path.join(site, row[0]): row[2]
         for row in rows
-        if len(row) == 3 and re.fullmatch(r"nvidia/.*/lib[^/]*\.so[.\d]*", row[0])
+        if len(row) == 3 and re.fullmatch(r"nvidia/.*/(lib[^/]*\.so[.\d]*|[^/]*\.dll)", row[0])
     }
 
 

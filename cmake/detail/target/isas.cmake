@@ -81,6 +81,12 @@ Fix: remove native from ISAS"
 endfunction()
 
 function(_opbuilder_add_isa_sources caller target sources asked)
+  if(MSVC)
+    _opbuilder_refuse(
+      "${caller}: ISAS needs weak symbols and objcopy, which MSVC's tools lack.
+Fix: add those sources without ISAS if(MSVC)"
+    )
+  endif()
   _opbuilder_select_isas(isas "${caller}" "${asked}")
   _opbuilder_own_path(headers include)
   _opbuilder_genex_literal(headers "${headers}")

@@ -8,15 +8,12 @@ function(_opbuilder_find_library out target name)
   _opbuilder_environment_dirs(own lib)
   _opbuilder_target_variable(implicit ${target} CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
   set(dirs ${given} "${torch_root}/lib" ${own})
+  _opbuilder_system_fact(shared link "${name}")
+  _opbuilder_system_fact(static static "${name}")
+  # As for the linker, a static library comes before one that has only a versioned name.
+  list(INSERT shared 1 ${static})
   foreach(dir IN LISTS dirs)
-    _opbuilder_glob(
-      found
-      "${dir}"
-      "lib${name}.so"
-      "lib${name}.dylib"
-      "lib${name}.a"
-      "lib${name}.so.*"
-    )
+    _opbuilder_glob(found "${dir}" ${shared})
     if(NOT found STREQUAL "")
       list(GET found 0 ${out})
       return(PROPAGATE ${out})
@@ -24,8 +21,12 @@ function(_opbuilder_find_library out target name)
   endforeach()
 
   set(${out} "${name}" PARENT_SCOPE)
-  foreach(suffix IN ITEMS so a tbd)
-    _opbuilder_folder_with(folder "lib${name}.${suffix}" "${implicit}")
+  _opbuilder_target_system(system)
+  if(system STREQUAL "windows")
+    _opbuilder_forward_slashes(implicit "$ENV{LIB}")
+  endif()
+  foreach(file IN LISTS static ITEMS "lib${name}.so" "lib${name}.tbd")
+    _opbuilder_folder_with(folder "${file}" "${implicit}")
     if(NOT folder STREQUAL "")
       return()
     endif()

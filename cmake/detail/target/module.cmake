@@ -13,7 +13,7 @@ function(_opbuilder_module_suffix out target)
   _opbuilder_load(python)
   _opbuilder_get(limited TARGET ${target} PROPERTY _OPBUILDER_LIMITED_API)
   if(limited)
-    set(python_module_suffix .abi3.so)
+    _opbuilder_system_fact(python_module_suffix limited_suffix)
   endif()
   set(${out} "${python_module_suffix}" PARENT_SCOPE)
 endfunction()
@@ -66,6 +66,18 @@ function(_opbuilder_make_module target name bare)
   endif()
 endfunction()
 
+# The lines of a loader that open the binary `path` as `library`.
+function(_opbuilder_posix_loader_opening out target)
+  set(
+    ${out}
+    "try:
+        library = ctypes.CDLL(path, mode=sys.getdlopenflags())
+    except OSError as error:
+        raise ImportError(str(error), name=__name__, path=path) from None"
+    PARENT_SCOPE
+  )
+endfunction()
+
 # Writes the loader. It goes beside the binary only after a link, so its stamp is that binary's.
 function(_opbuilder_generate_loader target uses_cuda)
   _opbuilder_get(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
@@ -83,6 +95,8 @@ function(_opbuilder_generate_loader target uses_cuda)
   _opbuilder_json_string(version_literal "${torch_version}")
   _opbuilder_json_string(cuda_literal "${torch_cuda}")
   _opbuilder_loader_cpu_check(cpu_check ${target})
+  _opbuilder_target_system(system)
+  cmake_language(CALL _opbuilder_${system}_loader_opening opening ${target})
   _opbuilder_script(template loader.py.in)
   file(READ "${template}" text)
   string(CONFIGURE "${text}" text @ONLY)
@@ -120,7 +134,7 @@ function(_opbuilder_add_after_link target)
     set(verify OFF)
   endif()
   if(verify AND python_state STREQUAL "libtorch")
-    if(EXISTS /usr/bin/ldd)
+    if(CMAKE_HOST_UNIX AND EXISTS /usr/bin/ldd)
       list(APPEND arguments -DLDD=/usr/bin/ldd)
     endif()
   elseif(verify)
@@ -130,6 +144,7 @@ function(_opbuilder_add_after_link target)
       "-DPYTHON=${python_executable}"
       "-DRECORD=${record}"
       "-DDRIVER_STUB=$<TARGET_PROPERTY:${target},_OPBUILDER_DRIVER_STUB>"
+      "-DDLL_DIRS=$<GENEX_EVAL:$<TARGET_PROPERTY:${target},_OPBUILDER_BUILD_DLL_DIRS>>"
     )
   endif()
   if(NOT arguments STREQUAL "")
@@ -170,7 +185,7 @@ function(_opbuilder_record_module target uses_cuda)
   foreach(
     name
     IN
-    ITEMS _OPBUILDER_MODULE _OPBUILDER_DESTINATION PREFIX OUTPUT_NAME SUFFIX
+    ITEMS _OPBUILDER_MODULE _OPBUILDER_DESTINATION _OPBUILDER_DLL_DIRS PREFIX OUTPUT_NAME SUFFIX
   )
     _opbuilder_get(${name} TARGET ${target} PROPERTY ${name})
   endforeach()
@@ -182,6 +197,7 @@ function(_opbuilder_record_module target uses_cuda)
     "binary=${_OPBUILDER_DESTINATION}/${PREFIX}${OUTPUT_NAME}${SUFFIX}"
     "cuda:BOOL=${uses_cuda}"
     "cpu_features:LIST=${features}"
+    "dll_dirs:LIST=${_OPBUILDER_DLL_DIRS}"
   )
   _opbuilder_get(modules GLOBAL PROPERTY _opbuilder_modules)
   _opbuilder_json_append(modules "${module}")

@@ -14,7 +14,7 @@ function(_opbuilder_add_options target language _options)
   # One SHELL: group, because CMake drops the second -Xcompiler or -include of a plain list.
   set(group "")
   foreach(option IN LISTS ${_options} ITEMS "$<0:end>")
-    if(option MATCHES "^(-std=|--std=)(c|gnu)\\+\\+([0-9][0-9a-z])$")
+    if(option MATCHES "^(-std=|--std=|[-/]std:)(c|gnu)\\+\\+([0-9][0-9a-z])$")
       _opbuilder_ask_for_standard(${target} ${language} ${CMAKE_MATCH_3} ${CMAKE_MATCH_2})
     elseif(option MATCHES "\\$<|^SHELL:")
       if(NOT group STREQUAL "")
@@ -89,11 +89,15 @@ endfunction()
 function(_opbuilder_add_default_optimisation target language options)
   # The -O2 of conda's activation script is nobody's choice.
   string(REGEX REPLACE "(-ftree-vectorize.*) -O2" "\\1" flags "${CMAKE_${language}_FLAGS}")
-  if(NOT " ${flags};${options}" MATCHES "[ ;]-O")
+  _opbuilder_system_fact(flag optimise)
+  if(language STREQUAL "CUDA")
+    set(flag -O3)
+  endif()
+  if(NOT " ${flags};${options}" MATCHES "[ ;](-O|/O[12dx])")
     target_compile_options(
       ${target}
       BEFORE
-      PRIVATE "$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:${language}>>:-O3>"
+      PRIVATE "$<$<AND:$<CONFIG:>,$<COMPILE_LANGUAGE:${language}>>:${flag}>"
     )
   endif()
 endfunction()

@@ -31,23 +31,19 @@ function(_opbuilder_require_functions target name)
 
   _opbuilder_work_dir(work)
   _opbuilder_rpath_free_specs(specs "${cxx_path}")
+  set(command ${specs} -w call.cpp "${library}" -Wl,--allow-shlib-undefined -o call)
+  if(MSVC)
+    _opbuilder_linkable(library "${library}")
+    _opbuilder_make_import_libraries()
+    string(REGEX REPLACE "^-l(.*)" "\\1.lib" library "${library}")
+    set(command /nologo /w call.cpp "${library}")
+  endif()
   foreach(symbol IN LISTS ARGN)
     file(
       WRITE "${work}/call.cpp"
       "extern \"C\" char ${symbol}();\nint main() { return ${symbol}(); }\n"
     )
-    _opbuilder_run(
-      link
-      60
-      "${cxx_path}"
-      ${specs}
-      -w
-      call.cpp
-      "${library}"
-      -Wl,--allow-shlib-undefined
-      -o
-      call
-    )
+    _opbuilder_run(link 60 "${cxx_path}" ${command})
     if(NOT link_status STREQUAL "0")
       _opbuilder_refuse(
         "${target} needs the function ${symbol}, which ${library} does not have.

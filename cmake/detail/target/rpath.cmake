@@ -127,7 +127,13 @@ function(_opbuilder_rpath_in_prefix out target dirs)
   set(${out} "${rpath}" PARENT_SCOPE)
 endfunction()
 
+# Lets <target> find the shared libraries in <closure> when it loads.
 function(_opbuilder_set_rpaths target closure)
+  _opbuilder_target_system(system)
+  cmake_language(CALL _opbuilder_${system}_set_search_path ${target} "${closure}")
+endfunction()
+
+function(_opbuilder_posix_set_search_path target closure)
   _opbuilder_warn_of_inherited_rpaths(${target})
   _opbuilder_runtime_dirs(dirs "${closure}")
   # Named outright, because CMake leaves out folders that the compiler searches by itself.

@@ -46,12 +46,14 @@ endfunction()
 function(_opbuilder_broken_torch_problem out)
   _opbuilder_load(python)
   if(python_status MATCHES "^no answer in ([0-9]+) s")
-    math(EXPR longer "${CMAKE_MATCH_1} / 2")
+    set(seconds ${CMAKE_MATCH_1})
+    math(EXPR longer "${seconds} / 2")
+    _opbuilder_export_command(fix OPBUILDER_TIMEOUT ${longer})
     set(
       ${out}
-      "`import torch` did not finish in ${CMAKE_MATCH_1} s in ${python_executable}.
+      "`import torch` did not finish in ${seconds} s in ${python_executable}.
 It hangs, or lies on a slow file system. If it is only slow, allow more time.
-Fix: export OPBUILDER_TIMEOUT=${longer}"
+Fix: ${fix}"
       PARENT_SCOPE
     )
     return()

@@ -36,6 +36,7 @@ def _ops(record: Record) -> list[dict[str, Any]]:
     if _is_libtorch(record):
         return [{"name": "your libraries", "cpu": cpu, "cuda": cuda}]
     ops: list[dict[str, Any]] = [{"name": "your extensions", "cpu": cpu, "cuda": cuda}]
+    cpu = cpu and "kernels" not in stopped
     for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):
         has_cuda = any(project.parent.rglob("*.cu"))
         ops.append({"name": project.parent.name, "cpu": cpu, "cuda": cuda if has_cuda else None})
@@ -71,7 +72,7 @@ def _torch(record: Record) -> str:
     if not torch:
         return "cannot be used"
     cuda = f"CUDA {torch['cuda']}" if torch["cuda"] else "no CUDA"
-    abi = "" if torch["cxx11_abi"] else ", the old C++ ABI"
+    abi = "" if torch["cxx11_abi"] or os.name == "nt" else ", the old C++ ABI"
     return f"{torch['version']}, {cuda}, C++{torch['cxx_standard']}{abi}"
 
 

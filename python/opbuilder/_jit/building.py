@@ -26,11 +26,12 @@ from .tools import Progress
 from .tree import CompileError, Tree
 
 KEPT_BUILDS = 16
+OUTPUTS = ("o", "a", "so", "obj", "dll", "pyd")
 CHOICE_VARIABLES = ("PATH", "CXX", "CUDA_HOME", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST")
 
 
 def check_writable(entry: Path) -> None:
-    if re.search(r"[][;$\"\\,]", str(entry)):
+    if re.search(r"[][;$\"\\,]", entry.as_posix()):
         raise OSError('CMake and nvcc cannot build in a folder with any of [];$"\\, in its path')
     with tempfile.TemporaryFile(dir=entry if entry.is_dir() else cache.make_folder(entry.parent)):
         pass
@@ -124,7 +125,7 @@ def _build_in(tree: Tree, entry: Path, state: dict[str, Any]) -> Build:
 
     _forget_what_ninja_would_miss(tree, state)
     (tree.folder / "started").write_text("")
-    started = (tree.folder / "started").stat().st_ctime_ns
+    started = manifest.changed_at((tree.folder / "started").stat())
 
     def note_inputs() -> bool:
         """Whether the objects were made from the inputs as they are now."""
@@ -152,7 +153,7 @@ def _build_in(tree: Tree, entry: Path, state: dict[str, Any]) -> Build:
 
 
 def _outputs(tree: Tree) -> dict[str, manifest.State]:
-    files = [path for suffix in ("o", "a", "so") for path in tree.binary.rglob(f"*.{suffix}")]
+    files = [path for suffix in OUTPUTS for path in tree.binary.rglob(f"*.{suffix}")]
     return {str(path): manifest.state(str(path), limit=0) for path in files}
 
 
@@ -175,7 +176,7 @@ def _registrations(tree: Tree) -> list[str]:
     """What the code registers with torch, which a process can do only once."""
     found = set()
     # The objects, since the binary may be stripped.
-    for path in tree.binary.rglob("*.dir/**/*.o"):
+    for path in tree.binary.rglob("*.dir/**/*.obj" if os.name == "nt" else "*.dir/**/*.o"):
         data = path.read_bytes()
         for name in re.findall(rb"TORCH_LIBRARY_static_init_(\w+)", data):
             found.add(f"TORCH_LIBRARY({name.decode()})")

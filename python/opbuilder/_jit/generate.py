@@ -49,17 +49,18 @@ class Generator:
 
     def safe(self, path: str) -> str:
         """The same file or folder, through a link if its name would not survive the tools."""
-        if not AWKWARD.search(path):
+        path = path.replace(os.sep, "/")
+        if not AWKWARD.search(os.path.splitdrive(path)[1]):
             return path
         parent, name = os.path.split(path)
         if not os.path.isdir(path) and not AWKWARD.search(name):
-            return os.path.join(self.safe(parent), name)
+            return f"{self.safe(parent)}/{name}"
         if not os.path.isdir(path):
             self.extra_includes.append(self.safe(parent))
         link = self.folder / f"{digest(path)}-{AWKWARD.sub('_', name)}"
         if not link.is_symlink():
             link.symlink_to(path)
-        return str(link)
+        return link.as_posix()
 
     def options(self, flags: Iterable[str]) -> list[str]:
         result: list[str] = []
@@ -83,7 +84,7 @@ class Generator:
         name, _, value = flag[2:].partition("=")
         header = self.folder / f"{digest(flag)}.h"
         write_if_changed(header, f"#define {name} {value}\n\n")
-        return ["-include", str(header)]
+        return [f"/FI{header.as_posix()}"] if os.name == "nt" else ["-include", str(header)]
 
     def linked_files(self, folders: list[str]) -> list[str]:
         """Files that only the linker would know it read."""
@@ -98,6 +99,10 @@ class Generator:
         for word in words:
             if word in ("-L", "-l", "-Xlinker"):
                 word = word.replace("-Xlinker", "-Wl,") + next(words, "")
+            word = re.sub(r"(?i)^[-/]LIBPATH:", "-L", word)
+            if os.name == "nt":
+                # CMake would take /DEBUG for a path.
+                word = re.sub(r"^/(?=[A-Za-z]+(:|$))", "-", word)
             if word.startswith("-L"):
                 folders.append(self.safe(os.path.abspath(word[2:])))
             elif word.startswith("-Wl,") and re.search(r"[^-\w.,/=+:@]", word):
@@ -114,7 +119,7 @@ class Generator:
         extension = self.extension
         name = extension.name
         sources = [self.safe(path) for path in extension.sources]
-        sources += [str(self.folder / file) for file in extension.texts]
+        sources += [(self.folder / file).as_posix() for file in extension.texts]
         libraries, link_dirs = self.link_items()
         arguments = {
             "SOURCES": sources,
@@ -156,7 +161,8 @@ class Generator:
                 f"add_torch_library({target} STATIC{call})",
                 "add_executable(program empty.cpp)",
                 f"target_link_libraries(program $<LINK_LIBRARY:WHOLE_ARCHIVE,{target}>)",
-                f"install(PROGRAMS $<TARGET_FILE:program> DESTINATION . RENAME {name})",
+                f"install(PROGRAMS $<TARGET_FILE:program> DESTINATION . "
+                f"RENAME {name}${{CMAKE_EXECUTABLE_SUFFIX}})",
             ]
         else:
             lines.append(f"add_torch_extension({target} MODULE_NAME {quote(name)}{call})")

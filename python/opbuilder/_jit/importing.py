@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from .._errors import BuildError
-from .._shared import cpu
+from .._shared import cpu, dlls
 from .manifest import Build
 
 _lock = threading.RLock()
@@ -31,12 +31,12 @@ def claims(build: Build) -> dict[str, str]:
     found = dict.fromkeys(build.facts["registrations"], build.facts["folder"])
     for name, state in build.facts["files"].items():
         name = os.path.basename(name)
-        if re.fullmatch(r"lib.*\.so[.\d]*", name) and name not in binaries:
+        if re.fullmatch(r"lib.*\.so[.\d]*|.*\.dll", name) and name not in binaries:
             found[name] = state[3]
     return found
 
 
-def _open(path: str, name: str, wanted: dict[str, str]) -> ctypes.CDLL:
+def _open(path: str, name: str, wanted: dict[str, str], dll_dirs: list[str]) -> ctypes.CDLL:
     """Refuses where torch would abort the process, or the old code would silently stay in use."""
     for what, content in wanted.items():
         if _held.get(what, content) != content:
@@ -44,11 +44,14 @@ def _open(path: str, name: str, wanted: dict[str, str]) -> ctypes.CDLL:
                 f"The build is ready, but this process has loaded another {what}, and cannot "
                 "replace it.\nFix: restart Python"
             )
-    try:
-        library = ctypes.CDLL(path, mode=sys.getdlopenflags())
-    except OSError as error:
-        hint = f"For the cause, run: opbuilder explain {shlex.quote(path)}"
-        raise ImportError(f"{error}\n{hint}", name=name, path=path) from None
+    if sys.platform == "win32":
+        library = dlls.open_binary(name, path, dll_dirs)
+    else:
+        try:
+            library = ctypes.CDLL(path, mode=sys.getdlopenflags())
+        except OSError as error:
+            hint = f"For the cause, run: opbuilder explain {shlex.quote(path)}"
+            raise ImportError(f"{error}\n{hint}", name=name, path=path) from None
     _held.update(wanted)
     return library
 
@@ -92,14 +95,14 @@ def _import(library: ctypes.CDLL, path: str, name: str) -> ModuleType:
 
 
 def load_binary(
-    path: str, identity: str, name: str, wanted: dict[str, str], as_module: bool
+    path: str, identity: str, name: str, wanted: dict[str, str], as_module: bool, dll_dirs: list[str]
 ) -> Any:
     """Copies with one `identity` are loaded once, so that operators are not registered twice."""
     import torch
 
     with _lock:
         path = _paths.get(identity, path)
-        library = _open(path, name, {**wanted, path: identity})
+        library = _open(path, name, {**wanted, path: identity}, dll_dirs)
         _paths[identity] = path
         if not as_module:
             torch.ops.load_library(path)
@@ -112,11 +115,12 @@ def load_binary(
 def load(build: Build, name: str, kind: str) -> Any:
     """`kind` is "module", "library" or "program". The last two give a path."""
     if kind == "program":
-        return str(build.folder / name)
+        return str(build.folder / name) + ".exe" * (sys.platform == "win32")
     chosen = _choose(build, name)
     if build.cpu_features:
         cpu.require_features(chosen["name"], build.cpu_features)
-    binary = os.path.normpath(chosen["binary"]).lstrip("/")
+    binary = os.path.normpath(chosen["binary"]).lstrip(os.sep)
     identity = f"{build.facts['folder']}/{binary}"
     path = str(build.folder / binary)
-    return load_binary(path, identity, chosen["name"], claims(build), kind == "module")
+    dll_dirs = chosen.get("dll_dirs", [])
+    return load_binary(path, identity, chosen["name"], claims(build), kind == "module", dll_dirs)

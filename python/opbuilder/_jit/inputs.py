@@ -18,8 +18,8 @@ def include_folders(tree: Tree) -> set[str]:
     """The user's folders in which a new file could hide an included one."""
     folders: set[str] = set()
     for entry in json.loads((tree.binary / "compile_commands.json").read_bytes()):
-        words = shlex.split(entry["command"])
-        folders.update(word[2:] for word in words if word.startswith("-I/"))
+        words = shlex.split(entry["command"].replace(os.sep, "/"))
+        folders.update(word[2:] for word in words if re.match(r"-I(\w:)?/", word))
         folders.add(os.path.dirname(entry["file"]))
     real = {os.path.realpath(folder) for folder in folders}
     return {folder for folder in real if not folder.startswith(os.path.realpath(tree.folder))}
@@ -31,8 +31,12 @@ def files(tree: Tree) -> list[str]:
     nodes = re.findall(r'(?m)^"\w+" \[label="(.*)"\]$', graph)
     names = set(nodes)
     for node in nodes:
-        if node.endswith(".o") and (depfile := tree.binary / f"{node}.d").exists():
+        if node.endswith((".o", ".obj")) and (depfile := tree.binary / f"{node}.d").exists():
             names.update(includes.read_depfile(depfile))
+    if any(node.endswith(".obj") for node in nodes):
+        # MSVC writes no depfile: Ninja reads its output.
+        _, listed = tools.run(tree.ninja("-t", "deps"), tree.env)
+        names.update(re.findall(r"(?m)^    (.*)$", listed))
 
     record = tree.record
     covered = [tree.folder, Path(record["torch"]["root"]), _settings.cache_root() / "headers"]
@@ -41,6 +45,7 @@ def files(tree: Tree) -> list[str]:
     # The compiler's, Python's and CMake's own files change only with those programs.
     bundled = re.compile(
         r"/include/(c\+\+/[\d.]+|python3\.\d+t?)/|/lib/(gcc|clang)/|/share/cmake-\d"
+        r"|/VC/Tools/MSVC/|/Windows Kits/"
     )
     resolve = _Resolver()
     found = set()
@@ -48,7 +53,8 @@ def files(tree: Tree) -> list[str]:
         # The name itself is kept where it can be, since a link may be pointed elsewhere.
         path = os.path.join(tree.binary, name)
         real = resolve(path)
-        if not real.startswith(prefixes) and not bundled.search(real) and os.path.isfile(real):
+        is_bundled = bundled.search(real.replace(os.sep, "/"))
+        if not real.startswith(prefixes) and not is_bundled and os.path.isfile(real):
             found.add(real if path.startswith(str(tree.folder)) else path)
     return sorted(found)
 

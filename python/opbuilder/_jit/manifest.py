@@ -26,16 +26,21 @@ def content(path: str) -> str:
     return digest.hexdigest()
 
 
+def changed_at(status: os.stat_result) -> int:
+    """On Windows, ctime is when the file was made."""
+    return status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
+
+
 def state(path: str, limit: float = HASH_LIMIT) -> State:
     status = os.stat(path)
     hashed = content(path) if status.st_size <= limit else None
-    return [status.st_mtime_ns, status.st_size, status.st_ctime_ns, hashed]
+    return [status.st_mtime_ns, status.st_size, changed_at(status), hashed]
 
 
 def is_unchanged(path: str, old: State) -> bool:
     try:
         status = os.stat(path)
-        now = [status.st_mtime_ns, status.st_size, status.st_ctime_ns]
+        now = [status.st_mtime_ns, status.st_size, changed_at(status)]
         if old[3] is None:
             return now[:2] == old[:2]
         return now == old[:3] or content(path) == old[3]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import platform
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -55,7 +56,7 @@ def gpu_models() -> object:
         return sorted(models)
     except OSError:
         has_gpu = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
-        return os.uname().nodename if has_gpu else None
+        return platform.node() if has_gpu else None
 
 
 def source_names(directory: str) -> list[str]:

@@ -32,6 +32,7 @@ def find(tool: str) -> str:
         package = Path(spec.origin).parent
         folders += [package / "data" / "bin", package.parents[3] / "bin", package.parent / "bin"]
     folders += [Path(sysconfig.get_path("scripts")), Path(sys.prefix, "bin")]
+    folders.append(Path(sys.prefix, "Library", "bin"))
     path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
     found = shutil.which(tool, path=path)
     if not found:
@@ -70,6 +71,13 @@ class Progress:
             self.step = f"building, {match[1]} of {match[2]} steps done"
 
 
+def _decode(line: bytes) -> str:
+    if os.name == "nt":
+        # MSVC writes in the console's code page, and ends lines its own way.
+        return line.decode(errors="replace").replace("\r\n", "\n")
+    return os.fsdecode(line)
+
+
 def run(
     command: Sequence[str | Path], env: Mapping[str, str], progress: Progress | None = None
 ) -> tuple[bool, str]:
@@ -86,7 +94,7 @@ def run(
         assert process.stdout
         try:
             for raw in process.stdout:
-                lines.append(os.fsdecode(raw))
+                lines.append(_decode(raw))
                 if progress:
                     progress.see(raw.decode(errors="replace"))
         except BaseException:

@@ -33,9 +33,9 @@ class Tree:
         self.env = self._environment()
         self.defer_trials = True
         self.options = [
-            f"-DCMAKE_MAKE_PROGRAM={tools.find('ninja')}",
+            f"-DCMAKE_MAKE_PROGRAM={Path(tools.find('ninja')).as_posix()}",
             f"-DPython3_EXECUTABLE={sys.executable}",
-            f"-DOpBuilder_DIR={Path(_ROOT, 'cmake')}",
+            f"-DOpBuilder_DIR={Path(_ROOT, 'cmake').as_posix()}",
             "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
             "-D_OPBUILDER_JIT=ON",
         ]
@@ -43,7 +43,9 @@ class Tree:
         if isinstance(request, Project):
             self.source = Path(request.directory)
             if "CMAKE_TOOLCHAIN_FILE" not in self.env:
-                self.options.append(f"-DCMAKE_TOOLCHAIN_FILE={_ROOT}/toolchains/conda.cmake")
+                name = "windows-conda" if os.name == "nt" else "conda"
+                toolchain = Path(_ROOT, "toolchains", f"{name}.cmake").as_posix()
+                self.options.append(f"-DCMAKE_TOOLCHAIN_FILE={toolchain}")
             self.options += request.options
         else:
             self.source = folder / "source"
@@ -96,9 +98,9 @@ class Tree:
                 "python": probe.describe_python(),
                 "torch": probe.describe_torch(may_fork=True),
             }
-            report.write_text(json.dumps({**facts, "state": "ok"}))
+            report.write_text(json.dumps(probe.for_cmake({**facts, "state": "ok"})))
         defer = f"-D_OPBUILDER_DEFER_TRIALS={self.defer_trials}"
-        return [defer, f"-D_OPBUILDER_CALLERS_REPORT={report}"]
+        return [defer, f"-D_OPBUILDER_CALLERS_REPORT={report.as_posix()}"]
 
     def _configure(self, choose_again: bool) -> None:
         self.progress.step = "configuring"
@@ -159,7 +161,7 @@ class Tree:
             if _settings.switch("OPBUILDER_PTXAS_VERBOSE", False) and not self.progress.verbose:
                 sys.stderr.writelines(re.findall(r"(?m)^(?:ptxas |    \d+ bytes).*\n", output))
             return
-        in_user_code = re.search(r"(?m)^FAILED: .*\.o\b", output) and re.search(
+        in_user_code = re.search(r"(?m)^FAILED: .*\.o(bj)?\b", output) and re.search(
             r"(?m)\d[):]+ (fatal |catastrophic )?error", output
         )
         if not self.progress.verbose:
@@ -168,7 +170,7 @@ class Tree:
             output = re.sub(r"(?m)^(\[\d+/\d+\] |ninja: Entering).*\n", "", output)
         if re.search(r"Killed signal|: Killed$|^Killed$", output, re.M) and "Fix:" not in output:
             output += "The compiler was killed, which usually means that memory ran out.\n"
-            output += "Fix: export MAX_JOBS=1"
+            output += f"Fix: {'set' if os.name == 'nt' else 'export'} MAX_JOBS=1"
         kind = CompileError if in_user_code and "No space left" not in output else BuildError
         raise kind(f"Error building extension '{self.request.label}':\n{output}")
 

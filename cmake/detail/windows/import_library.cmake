@@ -1,0 +1,55 @@
+# Import libraries for DLLs that come without one, as most in NVIDIA's and torch's wheels do.
+include_guard(GLOBAL)
+
+# Sets <out> to the file that links <library>: itself, unless it is a DLL.
+function(_opbuilder_linkable out library)
+  set(${out} "${library}" PARENT_SCOPE)
+  if(NOT library MATCHES "/([^/]*)\\.dll$")
+    return()
+  endif()
+  set(name "${CMAKE_MATCH_1}")
+  _opbuilder_stamp(stamp "${library}")
+  string(MD5 id "${stamp}")
+  string(SUBSTRING ${id} 0 8 id)
+  _opbuilder_work_dir(work)
+  set(stem "${work}/imports/${name}-${id}")
+  set(${out} "${stem}.lib" PARENT_SCOPE)
+  string(MD5 key "${stem}.lib")
+  set_property(GLOBAL PROPERTY _opbuilder_dll_of.${key} "${library}")
+  _opbuilder_first_time(first "import library ${stem}")
+  if(first AND NOT EXISTS "${stem}.lib" AND NOT CMAKE_SCRIPT_MODE_FILE)
+    set_property(GLOBAL APPEND PROPERTY _opbuilder_imports "${library}" "${stem}")
+    # No language need be enabled yet, and the librarian comes with one.
+    cmake_language(DEFER CALL _opbuilder_make_import_libraries)
+  endif()
+endfunction()
+
+function(_opbuilder_make_import_libraries)
+  _opbuilder_get(queue GLOBAL PROPERTY _opbuilder_imports)
+  if(NOT MSVC OR NOT CMAKE_LINKER)
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY _opbuilder_imports "")
+  _opbuilder_msvc_machine(machine)
+  set(tool "${CMAKE_LINKER}" /lib)
+  if(CMAKE_LINKER MATCHES "lld-link[^/]*$")
+    # Its /lib cannot read a list of exports before LLVM 17, but it can itself.
+    set(tool "${CMAKE_LINKER}")
+  endif()
+  while(NOT queue STREQUAL "")
+    list(POP_FRONT queue dll stem)
+    cmake_path(GET dll FILENAME name)
+    _opbuilder_dll_exports(exports "${dll}")
+    list(JOIN exports "\n" exports)
+    file(WRITE "${stem}.def" "LIBRARY \"${name}\"\nEXPORTS\n${exports}\n")
+    _opbuilder_work(made ${tool} /machine:${machine} "/def:${stem}.def" "/out:${stem}.lib")
+    if(NOT EXISTS "${stem}.lib")
+      _opbuilder_first_error(error "${made_output}\n(${made_status})")
+      _opbuilder_note(
+        WARNING
+        "${dll} came with no import library, and none could be made: ${error}
+Fix: install its package again, or use a toolkit from conda or NVIDIA's installer"
+      )
+    endif()
+  endwhile()
+endfunction()

@@ -1,0 +1,108 @@
+# The options that torch's headers and libraries need from MSVC.
+include_guard(GLOBAL)
+
+function(_opbuilder_msvc_flags out)
+  # /MD: torch uses the release runtime DLL, whose heap and containers a debug build does not share.
+  # /bigobj: its templates overflow an object's sections. /utf-8: its copy of fmt insists.
+  # The warnings are about its exported classes and its GCC pragmas.
+  set(${out} /MD /EHsc /bigobj /utf-8 /Zc:__cplusplus /wd4251 /wd4275 /wd4068 PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_nvcc_flags_for_msvc out)
+  _opbuilder_load_only(toolkit version)
+  _opbuilder_msvc_flags(flags)
+  if(toolkit_version VERSION_GREATER_EQUAL 13)
+    # CCCL 3 expects the standard preprocessor.
+    list(APPEND flags /Zc:preprocessor)
+  endif()
+  list(JOIN flags "," flags)
+  # Without --use-local-env, nvcc runs Visual Studio's script, which picks the newest toolset.
+  set(flags "-Xcompiler=${flags}" --use-local-env)
+  foreach(
+    warning
+    IN
+    ITEMS
+      base_class_has_different_dll_interface
+      field_without_dll_interface
+      dll_interface_conflict_none_assumed
+      dll_interface_conflict_dllexport_assumed
+  )
+    list(APPEND flags -Xcudafe=--diag_suppress=${warning})
+  endforeach()
+  set(${out} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to the flag that makes the compiler call the OpenMP runtime that torch has loaded.
+function(_opbuilder_windows_openmp_flag out)
+  _opbuilder_load_only(torch openmp)
+  set(${out} /openmp PARENT_SCOPE)
+  if(torch_openmp MATCHES "/libomp[^/]*$")
+    # Intel's runtime also has the entry points of Microsoft's, but LLVM's has not.
+    set(${out} /openmp:llvm PARENT_SCOPE)
+  endif()
+endfunction()
+
+# As _opbuilder_posix_torch_options().
+function(_opbuilder_windows_torch_options)
+  _opbuilder_load(python torch)
+  _opbuilder_msvc_flags(flags)
+  target_compile_options(OpBuilder::Torch INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
+  target_compile_definitions(OpBuilder::Torch INTERFACE NOMINMAX)
+  # MSVC has no -idirafter, but searches these after torch's own.
+  _opbuilder_environment_dirs(dirs include)
+  target_include_directories(OpBuilder::Torch INTERFACE ${dirs})
+  _opbuilder_environment_dirs(dirs lib)
+  target_link_directories(OpBuilder::Torch INTERFACE ${dirs})
+
+  _opbuilder_windows_openmp_flag(openmp)
+  _opbuilder_use_openmp(CXX ${openmp})
+  if(torch_openmp MATCHES "/libi?omp[^/]*$")
+    # The compiler asks for its own runtime, which would be a second one in the process.
+    set(wanted "$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_NO_OPENMP>>>")
+    _opbuilder_linkable(library "${torch_openmp}")
+    _opbuilder_genex_literal(library "${library}")
+    target_link_libraries(OpBuilder::Torch INTERFACE "$<${wanted}:${library}>")
+    set(others /NODEFAULTLIB:vcomp /NODEFAULTLIB:libomp)
+    list(TRANSFORM others REPLACE ".+" "$<HOST_LINK:$<${wanted}:\\0>>")
+    target_link_options(OpBuilder::Torch INTERFACE ${others})
+  endif()
+  _opbuilder_python_library(library "")
+  if(NOT library STREQUAL "")
+    target_link_libraries(OpBuilder::TorchPython INTERFACE "${library}")
+  endif()
+endfunction()
+
+# Adds to OpBuilder::TorchCUDA.
+function(_opbuilder_windows_cuda_options)
+  _opbuilder_target_system(system)
+  if(NOT system STREQUAL "windows")
+    return()
+  endif()
+  _opbuilder_nvcc_flags_for_msvc(flags)
+  set_property(
+    TARGET OpBuilder::TorchCUDA
+    APPEND
+    PROPERTY INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>"
+  )
+  # The linker drops a DLL of which nothing is called, and this one registers the CUDA back end.
+  target_link_options(
+    OpBuilder::TorchCUDA
+    INTERFACE "$<HOST_LINK:/INCLUDE:?warp_size@cuda@at@@YAHXZ>"
+  )
+endfunction()
+
+# The interpreter's import library, or with <limited> the one for every Python 3. Else "".
+function(_opbuilder_python_library out limited)
+  _opbuilder_load(python)
+  string(REPLACE . "" name "python${python_version}")
+  if(limited)
+    set(name python3)
+  elseif(python_module_suffix MATCHES "^\\.cp[0-9]+t")
+    string(APPEND name t)
+  endif()
+  # A venv has none of its own.
+  cmake_path(GET python_include_dir PARENT_PATH base)
+  list(TRANSFORM python_prefixes APPEND /libs OUTPUT_VARIABLE dirs)
+  _opbuilder_library_file(${out} link ${name} "${dirs};${base}/libs")
+  return(PROPAGATE ${out})
+endfunction()
