@@ -7,7 +7,8 @@ OpBuilder
   find_package(OpBuilder [REQUIRED] [QUIET] [COMPONENTS CUDA | OPTIONAL_COMPONENTS CUDA])
 
 Finds torch, and with ``CUDA`` a toolkit and a host compiler that fit it. Enables the languages
-that are needed, and provides all of the ``TorchExtension`` module. Call it at file scope.
+that are needed, and provides the modules ``TorchExtension`` and ``PrebuiltLibraries``. Call it at
+file scope.
 
 Sets ``OpBuilder_CUDA_FOUND``, and the variables of ``TorchExtension``.
 #]=======================================================================]
@@ -25,11 +26,12 @@ if(NOT CMAKE_CXX_COMPILER_LOADED)
   enable_language(CXX)
 endif()
 if(OpBuilder_CUDA_FOUND AND NOT CMAKE_CUDA_COMPILER_LOADED)
-  _opbuilder_before_enabling_cuda()
+  _opbuilder_do(before_enabling)
   enable_language(CUDA)
-  _opbuilder_after_enabling_cuda()
+  _opbuilder_do(after_enabling)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/../modules/TorchExtension.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/../modules/PrebuiltLibraries.cmake")
 
 _opbuilder_add_module_path()

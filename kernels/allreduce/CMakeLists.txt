@@ -6,6 +6,12 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 set(cuda_setting OPBUILDER_ALLREDUCE_CUDA)
 include(../common/find_opbuilder.cmake)
+if(with_cuda AND NOT OpBuilder_BACKEND MATCHES "^(nvcc|clang)$")
+  if(NOT OPBUILDER_ALLREDUCE_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "The all-reduce's GPU kernels are in PTX, which ${OpBuilder_BACKEND} lacks")
+  endif()
+  set(with_cuda OFF)
+endif()
 
 # Unless the compiler fuses multiply-adds, ranks on different processors get the same bits.
 add_torch_extension(

@@ -1,8 +1,10 @@
 // Several neighbouring elements in one wide access, for device code.
 #pragma once
 
-#include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#ifndef USE_ROCM
+#include <cuda_bf16.h>
+#endif
 
 #include "formats.h"
 
@@ -50,7 +52,12 @@ struct Pack {
       words[lane % 4] = __float_as_uint(first);
       words[lane % 4 + 1] = __float_as_uint(second);
     } else if (type == DType::kBFloat16) {
+#ifdef USE_ROCM
+      // Older releases have no such function.
+      words[lane / 2] = to_16_bits(first, type) | uint32_t{to_16_bits(second, type)} << 16;
+#else
       words[lane / 2] = bit_cast<uint32_t>(__floats2bfloat162_rn(first, second));
+#endif
     } else {
       words[lane / 2] = bit_cast<uint32_t>(__floats2half2_rn(first, second));
     }

@@ -14,7 +14,7 @@ from ._jit import importing, manifest
 from ._shared import cache, cpu
 
 STAMP_FORMAT = 1
-CODE = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".inl", ".inc")
+CODE = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".hip", ".h", ".hpp", ".inl", ".inc")
 
 
 def _torch_facts() -> dict[str, str]:

@@ -58,7 +58,7 @@ def check_library(project):
     project.execute(code).ok()
     assert not [f for f in dynamic(library, "R(?:UN)?PATH") if "/peer" in f or "/stubs" in f]
     if cuda := project.record["torch"]["cuda"]:
-        assert b"-arch sm_80" in library.read_bytes()
+        project.opbuilder("explain", library, "--gpu", "8.0").ok("GPU code for sm_80")
         runtimes = {name for name in dynamic(library, "NEEDED") if "cudart" in name}
         assert runtimes <= {f"libcudart.so.{cuda[:2]}"}
 

@@ -42,7 +42,7 @@ def test_torchs_jit_after_activate(python, tmp_path):
         print(load("m", ["m.cpp", "k.cu"], verbose=True).value())
     """
     python("-c", code).ok("default")
-    assert b"-arch sm_80" in next(tmp_path.glob("extensions/**/m.so")).read_bytes()
+    assert b".nv_fatbin" in next(tmp_path.glob("extensions/**/m.so")).read_bytes()
     python("-c", code).ok("no work to do")
 
 
@@ -52,5 +52,5 @@ def test_a_setup_py_with_one_import_changed(python, tmp_path):
     python(*build).fails("10.2")
     write(tmp_path / "setup.py", SETUP.format("opbuilder.setuptools"))
     python(*build).ok("opbuilder: torch")
-    assert b"-arch sm_80" in next(tmp_path.glob("m.*.so")).read_bytes()
+    assert b".nv_fatbin" in next(tmp_path.glob("m.*.so")).read_bytes()
     python("-c", "import torch, m; print(m.value())").ok("default")

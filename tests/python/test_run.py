@@ -39,7 +39,7 @@ def test_a_build_gets_the_toolkit_and_outlives_the_cache(cuda, cuda_environment,
     result = cuda.under_run(*build, options=["--arch", "8.6"], cwd=folder)
     result.ok("left out sm_35", "raised C++14 to C++17", "for 8.6")
     assert "never called" not in result.output
-    assert b"-arch sm_86" in (folder / "m.so").read_bytes()
+    assert "GPU code for sm_86" in cuda.opbuilder("explain", folder / "m.so").output
     assert "/views/" not in " ".join(dynamic(folder / "m.so", "R(?:UN)?PATH"))
 
     cuda.opbuilder("cache").ok("views/cuda")

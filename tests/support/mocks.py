@@ -3,14 +3,17 @@
 The interpreter and the shared libraries are real, so the probe and the loader run unchanged.
 """
 
+import importlib.util
 import os
 import platform
+import re
 import sysconfig
 import tempfile
 import venv
 from functools import cache
 from pathlib import Path
 
+import pytest
 from support.project import run, write
 
 TARGET = f"targets/{'sbsa' if platform.machine() == 'aarch64' else platform.machine()}-linux"
@@ -116,6 +119,23 @@ class Environment:
         rows = [f"{path.relative_to(self.site)},,{path.stat().st_size}" for path in files]
         write(info / "RECORD", "\n".join(rows))
         return self
+
+
+def other_makers_torch(environment, version, **fields):
+    """With these fields of torch.version. A ROCm one gets the real torch's hipify."""
+    environment.add_torch(version, cuda=fields.pop("cuda", None), abi=fields.pop("abi", True))
+    with open(environment.torch / "version.py", "a") as file:
+        file.writelines(f"\n{name} = {value!r}" for name, value in fields.items())
+    if "hip" in fields:
+        real = importlib.util.find_spec("torch")
+        if real is None:
+            pytest.skip("needs a real torch, for its hipify")
+        (environment.torch / "utils/hipify").symlink_to(Path(real.origin).parent / "utils/hipify")
+        for name in ("c10_hip", "torch_hip"):
+            library(environment.torch / "lib" / f"lib{name}.so")
+        init = environment.torch / "__init__.py"
+        init.write_text(re.sub("sm_35[^\"]*", "gfx906 gfx90a gfx9999", init.read_text()))
+    return environment.python
 
 
 def conda_prefix(prefix):

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 from support import environments
 from support.project import dynamic
@@ -46,7 +47,7 @@ def pip_install(project, requirement):
 
 def forget_opbuilder(project):
     project.opbuilder("cache", "clear").ok()
-    cache = project.env["OPBUILDER_CACHE_DIR"]
+    cache = Path(project.env["OPBUILDER_CACHE_DIR"])
     assert not [*cache.glob("views/*"), *cache.glob("provisioned/*")]
 
 

@@ -138,7 +138,8 @@ function(_opbuilder_choose_cxx_compiler out_problem)
   endif()
 
   # One compiler for both keeps two sysroots out of the link.
-  if(host_known)
+  _opbuilder_backend_takes(with_nvcc nvcc)
+  if(host_known AND with_nvcc)
     _opbuilder_pick_compiler(found rows cxx "${host_origin};${host_path}")
     if(found)
       return()

@@ -13,7 +13,7 @@ function(_opbuilder_cached_trial out compiler key)
 
   _opbuilder_cache_read(result trial "${key}")
   _opbuilder_work_dir(work)
-  if(result STREQUAL "" AND _OPBUILDER_DEFER_TRIALS AND NOT key MATCHES "\\|tensor\\|")
+  if(result STREQUAL "" AND _OPBUILDER_DEFER_TRIALS AND NOT key MATCHES "\\|(tensor|clang)\\|")
     # The JIT loader's own compile comes next. If that fails, it configures again with trials.
     file(WRITE "${work}/trials-deferred" "")
   elseif(result STREQUAL "")

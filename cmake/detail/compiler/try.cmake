@@ -5,6 +5,11 @@ include_guard(GLOBAL)
 # still serve if nothing fits: "no-pybind11", "unsupported" or "". If the versions fit and a
 # verdict follows <path>, that stands in for the trial compile.
 function(_opbuilder_judge_compiler out_verdict out_fallback role path)
+  _opbuilder_backend_takes(with_clang clang)
+  if(with_clang AND role STREQUAL "host")
+    _opbuilder_clang_judge_host(${out_verdict} ${out_fallback} "${path}" ${ARGN})
+    return(PROPAGATE ${out_verdict} ${out_fallback})
+  endif()
   _opbuilder_target_system(system)
   set(fallback "")
   cmake_language(CALL _opbuilder_${system}_judge_versions verdict ${role})

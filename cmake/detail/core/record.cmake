@@ -87,6 +87,7 @@ function(_opbuilder_write_record problem)
     names
     python
     torch
+    backend
     toolkit
     cxx_compiler
     host_compiler

@@ -3,7 +3,7 @@ include_guard(GLOBAL)
 
 # Whether <origin> is a search, and not a variable in which the user named this very program.
 function(_opbuilder_is_found_by_search out origin)
-  if(origin MATCHES "^(C|NVCC|nvcc's default|the C\\+\\+ compiler)")
+  if(origin MATCHES "^(C|NVCC|HIP|nvcc's default|the C\\+\\+ compiler)")
     set(${out} FALSE PARENT_SCOPE)
   else()
     set(${out} TRUE PARENT_SCOPE)

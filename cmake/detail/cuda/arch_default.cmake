@@ -11,6 +11,7 @@ function(_opbuilder_user_architectures out)
     help STREQUAL "CUDA architectures"
     AND value STREQUAL "$CACHE{CMAKE_CUDA_ARCHITECTURES}"
     AND NOT value STREQUAL from_environment
+    AND NOT value STREQUAL "OFF"
   )
     # The project enabled CUDA itself, and CMake may have cached nvcc's default.
     _opbuilder_ask(
@@ -23,7 +24,8 @@ function(_opbuilder_user_architectures out)
       -c
       empty
     )
-    if(dry_output MATCHES "-arch compute_${value} ")
+    # For Clang it caches the oldest that works.
+    if(dry_output MATCHES "-arch compute_${value} " OR CMAKE_CUDA_COMPILER_ID STREQUAL "Clang")
       set(value "")
     endif()
   endif()
@@ -47,7 +49,7 @@ endfunction()
 
 # The architectures of a target in the calling scope that names none: sets <out> to pairs and
 # <out_origin> to where they came from, or <out_problem>.
-function(_opbuilder_default_architectures out out_origin out_problem)
+function(_opbuilder_cuda_default_architectures out out_origin out_problem)
   set(origin CMAKE_CUDA_ARCHITECTURES)
   _opbuilder_user_architectures(text)
   if(text STREQUAL "")
@@ -83,6 +85,12 @@ function(_opbuilder_supported_architectures out what supported)
   _opbuilder_load(archs)
   if(NOT archs_problem STREQUAL "")
     _opbuilder_refuse("${archs_problem}")
+  endif()
+  _opbuilder_backend_takes(named named)
+  if(named)
+    # These are NVIDIA's numbers, and say nothing of another maker's GPUs.
+    set(${out} "${archs_list}" PARENT_SCOPE)
+    return()
   endif()
   set(kept "")
   foreach(item IN LISTS archs_list)

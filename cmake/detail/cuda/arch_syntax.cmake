@@ -5,7 +5,7 @@
 include_guard(GLOBAL)
 
 # Torch's names. As in its Python builds, the last of most families gets PTX.
-function(_opbuilder_named_architectures out name)
+function(_opbuilder_architecture_family out name)
   set(
     table
     "Kepler=3.5+PTX"
@@ -65,11 +65,10 @@ function(_opbuilder_parse_numbered_architecture out item)
   set(${out} "${pairs}" PARENT_SCOPE)
 endfunction()
 
-# The architectures that compile flags already ask for. Sets <out_given> if they name any at all.
-function(_opbuilder_architectures_in_flags out_given out_pairs flags)
+function(_opbuilder_cuda_architectures_in_flags out_given out_pairs flags)
   set(pairs "")
   set(given FALSE)
-  if(" ${flags}" MATCHES "[ :;'\"](-gencode|--generate-code|-arch|--gpu-architecture)([ =;'\"]|$)")
+  if(" ${flags}" MATCHES "[ :;'\"](-gencode|--generate-code|-arch|--gpu-architecture|--cuda-gpu-arch|--offload-arch)([ =;'\"]|$)")
     set(given TRUE)
     string(REGEX MATCHALL "(sm|compute)_[0-9]+[af]?" codes "${flags}")
     foreach(code IN LISTS codes)
@@ -81,7 +80,7 @@ function(_opbuilder_architectures_in_flags out_given out_pairs flags)
   set(${out_pairs} "${pairs}" PARENT_SCOPE)
 endfunction()
 
-function(_opbuilder_gencode_flags out)
+function(_opbuilder_cuda_architecture_flags out)
   list(
     TRANSFORM ARGN
     REPLACE "^(.*)/(.*)$" "-gencode=arch=compute_\\1,code=\\2"
@@ -94,7 +93,11 @@ endfunction()
 function(_opbuilder_cmake_architectures out)
   set(items "")
   foreach(pair IN LISTS ARGN)
-    string(REGEX MATCH "(sm|compute)_(.*)$" ignored "${pair}")
+    if(NOT pair MATCHES "/(sm|compute)_(.*)$")
+      # Another maker's.
+      list(APPEND items ${pair})
+      continue()
+    endif()
     set(number ${CMAKE_MATCH_2})
     if("${number}/sm_${number}" IN_LIST ARGN AND "${number}/compute_${number}" IN_LIST ARGN)
       list(APPEND items ${number})
@@ -109,7 +112,7 @@ function(_opbuilder_cmake_architectures out)
 endfunction()
 
 # Whether there are pairs, and each is compiled for compute capability 8.0 or later.
-function(_opbuilder_all_have_bf16 out)
+function(_opbuilder_cuda_have_bf16 out)
   set(older "${ARGN}")
   list(FILTER older INCLUDE REGEX "^[0-7][0-9][af]?/")
   if(ARGC GREATER 1 AND older STREQUAL "")

@@ -13,6 +13,10 @@ function(_opbuilder_nvcc_architectures out)
     list(TRANSFORM nvcc_architectures REPLACE "'|sm_|compute_" "")
     list(REMOVE_DUPLICATES nvcc_architectures)
     list(SORT nvcc_architectures COMPARE NATURAL)
+    _opbuilder_backend_takes(with_clang clang)
+    if(with_clang)
+      _opbuilder_keep_clangs_architectures(nvcc_architectures)
+    endif()
     _opbuilder_save(nvcc architectures)
   endif()
   set(${out} "${nvcc_architectures}" PARENT_SCOPE)
@@ -70,7 +74,7 @@ function(_opbuilder_expand_architecture_word out word)
     _opbuilder_known_architectures(pairs TRUE "${oldest};${every}")
   elseif(NOT word MATCHES "^(native|auto|common)$")
     string(REGEX REPLACE "\\+ptx$" "" name "${word}")
-    _opbuilder_named_architectures(members "${name}")
+    _opbuilder_architecture_family(members "${name}")
     if(members STREQUAL "")
       set(pairs NOTFOUND)
     elseif("${word};${members}" MATCHES "ptx")
@@ -107,11 +111,22 @@ function(_opbuilder_releases_for_architecture out numbers)
   endforeach()
 endfunction()
 
-# Parses what the user wrote in <origin> into pairs, or sets <out_problem>.
-function(_opbuilder_parse_architectures out out_problem text origin)
+function(_opbuilder_cuda_fallback_architectures out)
+  _opbuilder_expand_architecture_word(${out} common)
+  return(PROPAGATE ${out})
+endfunction()
+
+function(_opbuilder_cuda_parse_architectures out out_problem text origin)
   _opbuilder_load(toolkit)
   _opbuilder_nvcc_architectures(known)
   string(REGEX MATCHALL "[^ \t\r\n;,\"']+" items "${text}")
+  _opbuilder_drop_other_makers(items)
+  set(compiler "nvcc ${toolkit_version}")
+  _opbuilder_backend_takes(with_clang clang)
+  if(with_clang)
+    _opbuilder_load_only(host label)
+    set(compiler "${host_label} with CUDA ${toolkit_version}")
+  endif()
   set(pairs "")
   set(fault "")
   foreach(item IN LISTS items)
@@ -128,7 +143,7 @@ function(_opbuilder_parse_architectures out out_problem text origin)
     elseif(parsed STREQUAL "" OR unknown)
       set(
         fault
-        "nvcc ${toolkit_version} cannot compile for the architecture '${item}' in ${origin}"
+        "${compiler} cannot compile for the architecture '${item}' in ${origin}"
       )
       _opbuilder_releases_for_architecture(releases "${unknown}")
       string(APPEND fault "${releases}")
@@ -149,7 +164,7 @@ function(_opbuilder_parse_architectures out out_problem text origin)
     set(
       ${out_problem}
       "${fault}.
-nvcc ${toolkit_version} knows ${known}.
+${compiler} knows ${known}.
 They may be written as 8.6, 8.6+PTX, 86, 86-real, 86-virtual, sm_86, Ampere, native, all or all-major.
 Fix: set ${origin} to some of those"
       PARENT_SCOPE

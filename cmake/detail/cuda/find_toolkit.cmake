@@ -142,6 +142,18 @@ function(_opbuilder_search_toolkits out_problem)
   endif()
 endfunction()
 
+function(_opbuilder_cuda_find_runtime out_problem)
+  _opbuilder_find_toolkit(${out_problem} REQUIRE cudart crt)
+  return(PROPAGATE ${out_problem})
+endfunction()
+
+# Clang needs nvcc's own tools and device library.
+function(_opbuilder_cuda_find_parts out_problem)
+  _opbuilder_compiling_components(parts)
+  _opbuilder_find_toolkit(${out_problem} REQUIRE ${parts})
+  return(PROPAGATE ${out_problem})
+endfunction()
+
 # Drops what was chosen for an nvcc other than <nvcc>.
 function(_opbuilder_forget_other_nvcc nvcc)
   _opbuilder_load(toolkit)

@@ -21,9 +21,10 @@ function(_opbuilder_code_for_gpu out gpu pairs)
   set(${out} "${how}" PARENT_SCOPE)
 endfunction()
 
-# Warns where <pairs> cannot run on a visible GPU. The build may be for another machine, so this
+# Warns where the given pairs cannot run on a visible GPU. The build may be for another machine, so this
 # is no refusal.
-function(_opbuilder_check_gpu_fit pairs)
+function(_opbuilder_cuda_check_gpu_fit)
+  set(pairs ${ARGN})
   _opbuilder_load(toolkit)
   _opbuilder_visible_gpus(gpus)
   _opbuilder_nvcc_architectures(known)

@@ -51,7 +51,7 @@ function(_opbuilder_cuda_install_command out version)
 endfunction()
 
 # The command that adds components to the chosen toolkit.
-function(_opbuilder_complete_toolkit_command out)
+function(_opbuilder_cuda_complete_command out)
   _opbuilder_load(torch toolkit)
   _opbuilder_own_toolkit_roots(own)
   set(version "${toolkit_version}")

@@ -44,7 +44,6 @@ function(_opbuilder_accept_toolkit wanted rows)
     )
   endif()
 
-  set(components "")
   set(toolkit_missing_common "")
   set(inputs "${toolkit_nvcc}" ${toolkit_include_dirs} ${toolkit_library_dirs})
   _opbuilder_component_names(names)
@@ -52,16 +51,6 @@ function(_opbuilder_accept_toolkit wanted rows)
     _opbuilder_load_component(${name})
     if(NOT name IN_LIST toolkit_found AND part_common)
       list(APPEND toolkit_missing_common ${name})
-    elseif(name IN_LIST toolkit_found AND NOT name STREQUAL "nvcc")
-      _opbuilder_json_object(
-        json
-        "include_dir=${toolkit_${name}_headers}"
-        "library=${toolkit_${name}_library}"
-        "dll=${toolkit_${name}_dll}"
-        "header_version=${toolkit_${name}_header_version}"
-        "library_version=${toolkit_${name}_library_version}"
-      )
-      _opbuilder_json_append(components "\"${name}\":${json}")
     endif()
   endforeach()
   _opbuilder_depend_on(${inputs})
@@ -70,7 +59,24 @@ function(_opbuilder_accept_toolkit wanted rows)
   _opbuilder_save(toolkit stamp missing_common max_gcc max_clang)
   _opbuilder_make_toolkit_view()
   _opbuilder_check_nvrtc_builtins()
+  _opbuilder_record_toolkit("${rows}")
+endfunction()
 
+function(_opbuilder_record_toolkit rows)
+  _opbuilder_load(toolkit)
+  set(components "")
+  list(REMOVE_ITEM toolkit_found nvcc)
+  foreach(name IN LISTS toolkit_found)
+    _opbuilder_json_object(
+      json
+      "include_dir=${toolkit_${name}_headers}"
+      "library=${toolkit_${name}_library}"
+      "dll=${toolkit_${name}_dll}"
+      "header_version=${toolkit_${name}_header_version}"
+      "library_version=${toolkit_${name}_library_version}"
+    )
+    _opbuilder_json_append(components "\"${name}\":${json}")
+  endforeach()
   _opbuilder_json_object(
     json
     "root=${toolkit_root}"

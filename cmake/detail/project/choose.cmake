@@ -1,104 +1,19 @@
 # The one way through: probe, then toolkit, compilers and architectures.
 include_guard(GLOBAL)
 
-# Sets <out> to why this torch cannot run CUDA code, or to "".
-function(_opbuilder_torch_without_cuda_problem out)
-  _opbuilder_load(python torch)
-  set(${out} "" PARENT_SCOPE)
-  if(NOT torch_cuda STREQUAL "")
-    return()
-  endif()
-  if(torch_installer STREQUAL "libtorch")
-    set(fix "configure with -DTorch_DIR=<a libtorch with CUDA>/share/cmake/Torch")
-    set(python_prefix "${torch_root}")
-  elseif(torch_installer STREQUAL "conda")
-    _opbuilder_conda_install(fix "pytorch=*=cuda*")
-  else()
-    string(REGEX REPLACE "\\+.*" "" version "${torch_version}")
-    _opbuilder_pip_install(fix --force-reinstall "torch==${version}")
-  endif()
-  set(
-    ${out}
-    "CUDA is needed, but torch ${torch_version} in ${python_prefix} was built without it.
-To build CPU code instead, use find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA).
-Fix: ${fix}"
-    PARENT_SCOPE
-  )
-endfunction()
-
-# A project that uses the modules alone may have enabled CUDA with other programs than they chose.
-function(_opbuilder_forget_unused_choices)
-  _opbuilder_load(toolkit host)
-  _opbuilder_nvcc_root(root "${CMAKE_CUDA_COMPILER}")
-  _opbuilder_real_compiler(compiler "${CMAKE_CUDA_HOST_COMPILER}")
-  if(toolkit_known AND NOT root STREQUAL toolkit_root)
-    _opbuilder_forget(toolkit host nvcc)
-  elseif(
-    host_known
-    AND NOT compiler STREQUAL host_path
-    AND NOT host_origin MATCHES "_CUDA_FLAGS$|default$"
-  )
-    _opbuilder_forget(host)
-  endif()
-endfunction()
-
 # Chooses all that compiling .cu files takes, or sets <out_problem>.
 function(_opbuilder_choose_cuda out_problem)
-  if(CMAKE_CUDA_COMPILER_LOADED)
-    _opbuilder_forget_unused_choices()
-  endif()
-  _opbuilder_torch_without_cuda_problem(problem)
-  _opbuilder_load(toolkit)
-  _opbuilder_pinned_toolkit(pinned)
-  _opbuilder_compiling_components(parts)
+  _opbuilder_backend_problem(problem)
   if(problem STREQUAL "")
-    _opbuilder_find_toolkit(problem REQUIRE ${parts})
-  endif()
-  if(problem STREQUAL "")
-    _opbuilder_choose_host_compiler(problem)
-    if(NOT problem STREQUAL "" AND NOT toolkit_known AND pinned STREQUAL "")
-      _opbuilder_try_other_toolkits(found ${parts})
-      if(found)
-        set(problem "")
-      endif()
-    endif()
+    _opbuilder_do(choose problem)
   endif()
   set(${out_problem} "${problem}" PARENT_SCOPE)
-endfunction()
-
-# No host compiler fits the best toolkit, but one may fit the next two. If not, the best one is
-# put back, since the refusal is about it.
-function(_opbuilder_try_other_toolkits out_found)
-  _opbuilder_load(toolkit)
-  set(best "${toolkit_root}")
-  _opbuilder_get(compilers GLOBAL PROPERTY _opbuilder_record.host_compiler)
-  foreach(attempt RANGE 1)
-    _opbuilder_load(toolkit)
-    set_property(GLOBAL APPEND PROPERTY _opbuilder_given_up "${toolkit_root}")
-    _opbuilder_forget(toolkit nvcc)
-    _opbuilder_find_toolkit(problem REQUIRE ${ARGN})
-    if(NOT problem STREQUAL "")
-      break()
-    endif()
-    _opbuilder_choose_host_compiler(problem)
-    if(problem STREQUAL "")
-      _opbuilder_note(STATUS "passing over the toolkit in ${best}: no host compiler fits it")
-      set(${out_found} TRUE PARENT_SCOPE)
-      return()
-    endif()
-  endforeach()
-  set_property(GLOBAL PROPERTY _opbuilder_given_up "")
-  set(_OPBUILDER_TOOLKIT "${best}" CACHE INTERNAL "")
-  _opbuilder_forget(toolkit nvcc)
-  _opbuilder_find_toolkit(problem REQUIRE ${ARGN})
-  _opbuilder_record_section(host_compiler "${compilers}")
-  set(${out_found} FALSE PARENT_SCOPE)
 endfunction()
 
 # Chooses the default architectures for the calling scope, or sets <out_problem>.
 # A bad ambient list is a problem (archs_problem) only for a target that needs the default.
 function(_opbuilder_choose_architectures out_problem)
-  _opbuilder_default_architectures(archs_pairs archs_origin archs_problem)
+  _opbuilder_do(default_architectures archs_pairs archs_origin archs_problem)
   set(${out_problem} "" PARENT_SCOPE)
   if(NOT archs_problem STREQUAL "" AND archs_origin STREQUAL "CMAKE_CUDA_ARCHITECTURES")
     set(${out_problem} "${archs_problem}" PARENT_SCOPE)
@@ -107,21 +22,28 @@ function(_opbuilder_choose_architectures out_problem)
     string(REGEX MATCH "^[^\n]*" reason "${archs_problem}")
     _opbuilder_note(STATUS "passing over ${archs_origin}: ${reason}")
     set(archs_origin "torch's list")
-    _opbuilder_expand_architecture_word(archs_pairs common)
+    _opbuilder_do(fallback_architectures archs_pairs)
   endif()
   _opbuilder_cmake_architectures(archs_list ${archs_pairs})
-  _opbuilder_save(archs pairs origin list problem)
-  _opbuilder_json_object(json "list:LIST=${archs_list}" "found_through=${archs_origin}")
+  _opbuilder_warp_sizes(archs_warp_sizes ${archs_pairs})
+  _opbuilder_save(archs pairs origin list problem warp_sizes)
+  string(REPLACE ";" "," sizes "[${archs_warp_sizes}]")
+  _opbuilder_json_object(json "list:LIST=${archs_list}" "found_through=${archs_origin}" "warp_sizes:JSON=${sizes}")
   _opbuilder_record_section(architectures "${json}")
 endfunction()
 
 # Whether the user has made a choice that shows they want CUDA, so that a fallback would be wrong.
 function(_opbuilder_cuda_is_insisted_on out)
-  _opbuilder_load(torch)
+  _opbuilder_load(backend)
   _opbuilder_env(forced FORCE_CUDA)
   _opbuilder_pinned_toolkit(toolkit)
+  _opbuilder_pinned_sdk(sdk)
   _opbuilder_read_choice(host ours CMAKE_CUDA_HOST_COMPILER)
-  if(forced OR (NOT torch_cuda STREQUAL "" AND NOT "${toolkit}${host}" STREQUAL ""))
+  if(
+    forced
+    OR backend_origin MATCHES "^(OPBUILDER_BACKEND|CMAKE_CUDA_COMPILER)$"
+    OR (backend_ways AND NOT "${toolkit}${sdk}${host}" STREQUAL "")
+  )
     set(${out} TRUE PARENT_SCOPE)
   else()
     set(${out} FALSE PARENT_SCOPE)

@@ -60,13 +60,21 @@ function(_opbuilder_publish cuda)
   endif()
   _opbuilder_write_record("")
 
-  _opbuilder_load(python torch)
+  _opbuilder_load(python torch backend archs toolkit)
+  set(OpBuilder_BACKEND "${backend_name}")
+  set(OpBuilder_TOOLKIT_ROOT "${toolkit_root}")
+  set(OpBuilder_TOOLKIT_VERSION "${toolkit_version}")
+  set(OpBuilder_WARP_SIZES "${archs_warp_sizes}")
   _opbuilder_record_path(OpBuilder_RECORD)
   set(OpBuilder_PYTHON_EXECUTABLE "${python_executable}")
   set(OpBuilder_TORCH_VERSION "${torch_version}")
   set(OpBuilder_TORCH_CUDA_VERSION "${torch_cuda}")
   return(
     PROPAGATE
+      OpBuilder_BACKEND
+      OpBuilder_TOOLKIT_ROOT
+      OpBuilder_TOOLKIT_VERSION
+      OpBuilder_WARP_SIZES
       OpBuilder_RECORD
       OpBuilder_PYTHON_EXECUTABLE
       OpBuilder_TORCH_VERSION
@@ -81,8 +89,8 @@ function(_opbuilder_require_torch out_cuda)
   # CUDA that the project enabled for other ends, or that fell back, is not ours to check.
   if(CMAKE_CUDA_COMPILER_LOADED AND NOT _OpBuilder_CUDA_FALLBACK)
     _opbuilder_find_torch(problem)
-    _opbuilder_load(torch)
-    if(torch_known AND NOT torch_cuda STREQUAL "")
+    _opbuilder_load(backend)
+    if(backend_known AND backend_ways)
       set(need REQUIRED)
     endif()
   endif()

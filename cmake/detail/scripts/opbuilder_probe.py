@@ -177,6 +177,7 @@ def architectures_in(library: Path) -> str:
     """The text that torch._C._cuda_getArchFlags() returns, read from the file that holds it."""
     data = library.read_bytes() if library.exists() else b""
     lists: list[bytes] = re.findall(rb"sm_\d+[af]?(?: (?:sm|compute)_\d+[af]?)*(?=\0)", data)
+    lists += re.findall(rb"gfx[-\w]+(?: gfx[-\w]+)+(?=\0)", data)
     return max(lists, key=len, default=b"").decode()
 
 
@@ -186,6 +187,15 @@ def torch_library(root: Path, name: str) -> Path:
     # Conda moves it out of the package.
     loaded = (path for path in opbuilder_libraries.loaded() if path.endswith(f"/{name}.dll"))
     return Path(next(loaded, root / "lib" / f"{name}.dll"))
+
+
+def marks(torch: Any) -> list[str]:
+    """What tells one maker's build from another's: fields and flags that are set, and its tag."""
+    found = [name for name, value in vars(torch.version).items() if value and name[0] != "_"]
+    found += [name for name, value in vars(torch).items() if value is True]
+    infos = Path(torch.__file__).parents[1].glob("torch-*.dist-info")
+    versions = [str(torch.__version__), *(info.stem for info in infos)]
+    return found + unique([text[text.index("+") :] for text in versions if "+" in text])
 
 
 def describe_torch(may_fork: bool = False) -> Facts:
@@ -200,7 +210,7 @@ def describe_torch(may_fork: bool = False) -> Facts:
     loaded = opbuilder_libraries.loaded()
     cuda_libraries = [p for p in loaded if re.search(CUDA_LIBRARY, p)]
     libstdcxx = next((p for p in loaded if "/libstdc++.so" in p), "")
-    if may_fork and torch.version.cuda:
+    if may_fork and (torch.version.cuda or getattr(torch.version, "hip", None)):
         # After the call below, torch refuses CUDA in forked children.
         arch_flags = architectures_in(bindings)
     else:
@@ -221,6 +231,7 @@ def describe_torch(may_fork: bool = False) -> Facts:
         "installer": "conda" if installed_by_conda else "pip",
         "cuda": torch.version.cuda or "",
         "hip": getattr(torch.version, "hip", None) or "",
+        "marks": marks(torch),
         "architectures": arch_flags.split(),
         "cxx11_abi": str(int(torch._C._GLIBCXX_USE_CXX11_ABI)),
         "header_dir": str(headers or ""),

@@ -19,7 +19,14 @@ function(reword_problem)
 endfunction()
 
 _opbuilder_find_torch(problem)
-_opbuilder_load(torch)
+_opbuilder_load(torch backend)
+if(backend_name STREQUAL "clang")
+  # These builds call nvcc.
+  _opbuilder_use_backend(nvcc "")
+elseif(NOT backend_name STREQUAL "nvcc")
+  # Another maker's torch has its own way to its SDK.
+  set(torch_cuda "")
+endif()
 _opbuilder_env(forced FORCE_CUDA)
 set(need OPTIONAL)
 if(DEFINED ARCHITECTURES)

@@ -15,7 +15,11 @@
 #endif
 #endif
 
-#ifdef __CUDACC__
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+
+#if defined(__CUDACC__) || defined(__HIP__)
 __global__ void trial_kernel(float* x) { *x = sinf(*x); }
 #endif
 

@@ -8,6 +8,12 @@ function(_opbuilder_find_library out target name)
   _opbuilder_environment_dirs(own lib)
   _opbuilder_target_variable(implicit ${target} CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
   set(dirs ${given} "${torch_root}/lib" ${own})
+  _opbuilder_backend_takes(with_sdk sdk)
+  if(with_sdk)
+    # Its libraries have names of their own, such as rocblas.
+    _opbuilder_load_only(toolkit library_dirs)
+    list(APPEND dirs ${toolkit_library_dirs})
+  endif()
   _opbuilder_system_fact(shared link "${name}")
   _opbuilder_system_fact(static static "${name}")
   # As for the linker, a static library comes before one that has only a versioned name.

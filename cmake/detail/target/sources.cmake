@@ -4,7 +4,7 @@ include_guard(GLOBAL)
 # Adds the list <_sources>, less its CUDA files if the optional component is off.
 function(_opbuilder_add_sources target _sources)
   foreach(source IN LISTS ${_sources})
-    if(_OpBuilder_CUDA_FALLBACK AND source MATCHES "\\.cu$")
+    if(_OpBuilder_CUDA_FALLBACK AND source MATCHES "\\.(cu|hip)$")
       _opbuilder_note(STATUS "${target}: leaving out ${source}, since CUDA is off")
     else()
       target_sources(${target} PRIVATE "${source}")
@@ -35,6 +35,7 @@ function(_opbuilder_source_language out target path)
       "cu"
       "c"
       "hip"
+      "sycl"
       "[sS]"
       "[fF](90|95|03|or)?"
     )
@@ -43,6 +44,7 @@ function(_opbuilder_source_language out target path)
       CUDA
       C
       HIP
+      SYCL
       ASM
       Fortran
     )
@@ -51,6 +53,12 @@ function(_opbuilder_source_language out target path)
         set(language ${name})
       endif()
     endforeach()
+  endif()
+  _opbuilder_load_only(backend runtime)
+  _opbuilder_target_variable(own_hip ${target} CMAKE_HIP_COMPILER_LOADED)
+  if(language STREQUAL "HIP" AND backend_runtime STREQUAL "hip" AND NOT own_hip)
+    set(language CUDA)
+    set_property(SOURCE "${path}" TARGET_DIRECTORY ${target} PROPERTY LANGUAGE CUDA)
   endif()
   set(${out} "${language}" PARENT_SCOPE)
 endfunction()
@@ -114,7 +122,14 @@ function(_opbuilder_refuse_language target language source)
   _opbuilder_get(scope GLOBAL PROPERTY _opbuilder_cuda_scope)
   _opbuilder_target_variable(fallback ${target} _OpBuilder_CUDA_FALLBACK)
   set(call "find_package(OpBuilder REQUIRED COMPONENTS CUDA)")
-  if(NOT language STREQUAL "CUDA")
+  _opbuilder_load(backend torch)
+  if(language MATCHES "CUDA|HIP|SYCL" AND backend_label AND NOT backend_ways)
+    _opbuilder_backend_problem(problem)
+    _opbuilder_refuse("${target} has the ${language} source ${source}, but ${problem}")
+  elseif(language MATCHES "HIP|SYCL")
+    set(cause "torch ${torch_version} was not built for ${language}")
+    set(fix "leave it out, or write it as a .cu file, which serves every supported GPU")
+  elseif(NOT language STREQUAL "CUDA")
     set(cause "${language} is not enabled, so CMake would skip it")
     set(fix "add ${language} to the languages in project()")
   elseif(fallback)

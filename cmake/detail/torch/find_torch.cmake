@@ -90,6 +90,11 @@ function(_opbuilder_find_torch out_problem)
   endif()
   _opbuilder_stamp(torch_stamp ${torch_depends} "${python_executable}")
   _opbuilder_save(torch stamp home origin ${torch_fields})
+  _opbuilder_identify_backend(${out_problem})
+  if(NOT ${out_problem} STREQUAL "")
+    _opbuilder_forget(torch)
+    return(PROPAGATE ${out_problem})
+  endif()
   set(_OPBUILDER_PYTHON "${python_executable}" CACHE INTERNAL "")
 
   _opbuilder_json_object(
@@ -97,6 +102,7 @@ function(_opbuilder_find_torch out_problem)
     "version=${torch_version}"
     "root=${torch_root}"
     "cuda=${torch_cuda}"
+    "hip=${torch_hip}"
     "cxx_standard:JSON=${torch_cxx_standard}"
     "cxx11_abi:BOOL=${torch_cxx11_abi}"
     "libstdcxx=${torch_libstdcxx}"

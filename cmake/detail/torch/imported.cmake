@@ -1,4 +1,4 @@
-# The imported targets OpBuilder::Torch, ::TorchPython and ::TorchCUDA.
+# The imported targets OpBuilder::Torch and ::TorchPython.
 include_guard(GLOBAL)
 
 # The file that links the library <name> of the torch in <root>, or "".
@@ -116,8 +116,8 @@ function(_opbuilder_posix_torch_options)
     target_compile_options(
       OpBuilder::Torch
       INTERFACE
-        "$<$<COMPILE_LANGUAGE:C,CXX>:-idirafter${for_cxx}>"
-        "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-idirafter,\"${for_nvcc}\">"
+        "$<$<OR:$<COMPILE_LANGUAGE:C,CXX>,$<COMPILE_LANG_AND_ID:CUDA,Clang>>:-idirafter${for_cxx}>"
+        "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=-idirafter,\"${for_nvcc}\">"
     )
   endforeach()
   _opbuilder_environment_dirs(dirs lib)
@@ -216,48 +216,4 @@ function(_opbuilder_restore_implicit_rpath)
       return()
     endif()
   endforeach()
-endfunction()
-
-# Needs the toolkit to be chosen. May be called again once there is a host compiler.
-function(_opbuilder_define_torch_cuda_target)
-  _opbuilder_define_toolkit_targets(OpBuilder)
-  if(NOT TARGET OpBuilder::TorchCUDA)
-    add_library(OpBuilder::TorchCUDA INTERFACE IMPORTED GLOBAL)
-    _opbuilder_torch_libraries(libraries torch_cuda c10_cuda)
-    target_link_libraries(
-      OpBuilder::TorchCUDA
-      INTERFACE ${libraries} OpBuilder::cudart OpBuilder::Torch
-    )
-    target_compile_definitions(OpBuilder::TorchCUDA INTERFACE OPBUILDER_WITH_CUDA=1)
-    foreach(part IN ITEMS HALF_OPERATORS HALF_CONVERSIONS HALF2_OPERATORS BFLOAT16_CONVERSIONS)
-      target_compile_definitions(
-        OpBuilder::TorchCUDA
-        INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:__CUDA_NO_${part}__>"
-      )
-    endforeach()
-    target_compile_options(
-      OpBuilder::TorchCUDA
-      INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>"
-    )
-    _opbuilder_windows_cuda_options()
-  endif()
-
-  _opbuilder_load(host)
-  if(host_known)
-    _opbuilder_first_time(first "host compiler options")
-    if(first)
-      _opbuilder_openmp_flag(openmp "${host_id}")
-      if(openmp)
-        _opbuilder_use_openmp(CUDA -Xcompiler=${openmp})
-      endif()
-      _opbuilder_nvcc_target_flag(flag)
-      list(APPEND host_nvcc_flags ${flag})
-      target_compile_options(
-        OpBuilder::TorchCUDA
-        INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${host_nvcc_flags}>"
-      )
-      _opbuilder_rebuild_with(CUDA "${host_path}")
-      _opbuilder_drop_compiler_rpath(CUDA "${host_path}")
-    endif()
-  endif()
 endfunction()

@@ -82,6 +82,9 @@ function(_opbuilder_describe_libtorch out root)
     _opbuilder_libtorch_cuda(cuda "${root}")
   endif()
   _opbuilder_libtorch_architectures(architectures "${root}")
+  _opbuilder_glob(marks "${root}/lib" "*torch_hip.*" "*torch_xpu.*")
+  list(TRANSFORM marks REPLACE ".*torch_([a-z]+)\\.[^/]*$" "\\1")
+  _opbuilder_read_match(hip "${root}/build-version" "\\+rocm([0-9]+\\.[0-9]+)" "")
 
   _opbuilder_libtorch_closure(libraries missing "${root}")
   set(cuda_libraries ${libraries})
@@ -105,7 +108,8 @@ function(_opbuilder_describe_libtorch out root)
     "root=${root}"
     "installer=libtorch"
     "cuda=${cuda}"
-    "hip="
+    "hip=${hip}"
+    "marks:LIST=${marks}"
     "architectures:LIST=${architectures}"
     "cxx11_abi=${abi}"
     "cxx_standard=${standard}"

@@ -108,7 +108,7 @@ function(_opbuilder_windows_prepare_cuda compiler)
   endif()
 endfunction()
 
-# As _opbuilder_nvcc_launcher(), with no shell. The variables keep their values from configure time,
+# As _opbuilder_device_launcher(), with no shell. The variables keep their values from configure time,
 # less any -ccbin.
 function(_opbuilder_windows_nvcc_launcher out launcher)
   _opbuilder_load(host)

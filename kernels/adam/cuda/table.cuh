@@ -6,7 +6,7 @@
 #include <climits>
 #include <cstdint>
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#if !defined(__grid_constant__) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700)
 #define OPBUILDER_GRID_CONSTANT
 #else
 #define OPBUILDER_GRID_CONSTANT __grid_constant__
@@ -16,9 +16,14 @@ namespace opbuilder::adam {
 
 // Arguments may pass 4 KiB from CUDA 12.1 on, but only CUDA 13 rules out the GPUs and drivers
 // that cannot take them. The rest of the room is for the kernel's other arguments.
-constexpr int kTableBytes = CUDART_VERSION >= 13000 ? 16000 : 3840;
+#if CUDART_VERSION >= 13000
+constexpr int kTableBytes = 16000;
 // A launch takes longer the larger its arguments are, so this pays only where it saves launches.
-constexpr int kLargeTableBytes = CUDART_VERSION >= 13000 ? 32000 : kTableBytes;
+constexpr int kLargeTableBytes = 32000;
+#else
+constexpr int kTableBytes = 3840;
+constexpr int kLargeTableBytes = kTableBytes;
+#endif
 
 // Tensors are cut into chunks of kChunk elements, which are numbered through the whole table.
 template <class Entry, int kChunk, int kBytes = kTableBytes>

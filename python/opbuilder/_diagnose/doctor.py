@@ -28,17 +28,25 @@ def _is_libtorch(record: Record) -> bool:
     return bool(record["torch"]) and not record["python"]["executable"]
 
 
+def _gpu_kind(record: Record) -> str | None:
+    """The name of the device code that torch runs, as CUDA or ROCm."""
+    label: str | None = (record["backend"] or {}).get("label")
+    return label
+
+
 def _ops(record: Record) -> list[dict[str, Any]]:
     """Whether each kind of code can be built. `cuda` is None where there is no such code."""
     stopped = record["_survey"]["blocked"]
     cpu = not record["problem"] and "extensions" not in stopped
-    cuda = cpu and bool(record["torch"]["cuda"]) and "cuda" not in stopped
+    cuda = cpu and bool(_gpu_kind(record)) and "cuda" not in stopped
     if _is_libtorch(record):
         return [{"name": "your libraries", "cpu": cpu, "cuda": cuda}]
     ops: list[dict[str, Any]] = [{"name": "your extensions", "cpu": cpu, "cuda": cuda}]
     cpu = cpu and "kernels" not in stopped
     for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):
         has_cuda = any(project.parent.rglob("*.cu"))
+        if _gpu_kind(record) not in ("CUDA", None) and project.parent.name == "allreduce":
+            has_cuda = False  # It is written in PTX.
         ops.append({"name": project.parent.name, "cpu": cpu, "cuda": cuda if has_cuda else None})
     return ops
 
@@ -71,7 +79,8 @@ def _torch(record: Record) -> str:
     torch = record["torch"]
     if not torch:
         return "cannot be used"
-    cuda = f"CUDA {torch['cuda']}" if torch["cuda"] else "no CUDA"
+    kind = _gpu_kind(record)
+    cuda = f"{kind} {torch['cuda'] or torch['hip'] or ''}".strip() if kind else "no CUDA"
     abi = "" if torch["cxx11_abi"] or os.name == "nt" else ", the old C++ ABI"
     return f"{torch['version']}, {cuda}, C++{torch['cxx_standard']}{abi}"
 
@@ -81,10 +90,10 @@ def _gpus(gpus: dict[str, Any]) -> str:
     return (" ".join(gpus["capabilities"]) or "none is visible") + driver
 
 
-def _can_build(op: dict[str, Any]) -> str:
+def _can_build(op: dict[str, Any], kind: str | None) -> str:
     if not op["cpu"]:
         return f"{op['name']}: no"
-    return f"{op['name']}: " + {True: "CPU and CUDA", False: "CPU only", None: "CPU"}[op["cuda"]]
+    return f"{op['name']}: " + {True: f"CPU and {kind}", False: "CPU only", None: "CPU"}[op["cuda"]]
 
 
 def _summary(report: Record) -> dict[str, list[str]]:
@@ -95,7 +104,7 @@ def _summary(report: Record) -> dict[str, list[str]]:
     elif _is_libtorch(report):
         lines["Python"] = ["none is needed"]
         lines["torch"].append(f"{_short(torch['root'])} (from {torch['found_through']})")
-    if torch and not torch["cuda"]:
+    if torch and not report["toolkit"] and not torch["cuda"]:
         lines["toolkits"] = ["none is needed, since this torch has no CUDA"]
     else:
         lines["toolkits"] = _candidates(report["toolkit"], all_lose=not torch)
@@ -105,11 +114,12 @@ def _summary(report: Record) -> dict[str, list[str]]:
     else:
         lines["C++ compilers"] = _candidates(cxx, all_lose=not torch)
         if host:
-            lines["host compilers"] = _candidates(host)
+            role = "host" if (report["backend"] or {}).get("name") == "nvcc" else "GPU"
+            lines[f"{role} compilers"] = _candidates(host)
     lines["GPUs"] = [_gpus(report["gpus"])]
     if archs:
         lines["architectures"] = [f"{' '.join(archs['list'])} (from {archs['found_through']})"]
-    lines["can build"] = [_can_build(op) for op in report["ops"]]
+    lines["can build"] = [_can_build(op, _gpu_kind(report)) for op in report["ops"]]
     return lines
 
 

@@ -149,7 +149,7 @@ class Generator:
             call += "\n  CUDA_ARCHITECTURES ${kept}"
         # As in torch, whatever is not CUDA is C++.
         for path in sources:
-            if not path.endswith((".cu", ".cpp", ".h", ".hpp")):
+            if not path.endswith((".cu", ".hip", ".cpp", ".h", ".hpp")):
                 language = "CUDA" if path.endswith(".cuh") else "CXX"
                 lines.append(f"set_property(SOURCE {quote(path)} PROPERTY LANGUAGE {language})")
 

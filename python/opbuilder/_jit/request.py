@@ -26,7 +26,7 @@ TOOL_VARIABLES = [
     "CMAKE_TOOLCHAIN_FILE",
 ]
 PROJECT_VARIABLES = ["CC", "CFLAGS", "CXXFLAGS", "CUDAFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE"]
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
 NOT_SOURCE_MARKS = {"CMakeCache.txt", "pyvenv.cfg", "conda-meta", "locks"}
 
 
@@ -129,7 +129,7 @@ class Extension(Request):
         self.definitions = list(definitions)
         self.cxx_flags, self.cuda_flags = list(cxx_flags), list(cuda_flags)
         self.link_flags = [os.path.abspath(f) if os.path.isfile(f) else f for f in link_flags]
-        self.has_kernels = any(n.endswith((".cu", ".cuh")) for n in [*self.sources, *self.texts])
+        self.has_kernels = any(n.endswith((".cu", ".cuh", ".hip")) for n in [*self.sources, *self.texts])
         self.with_cuda, self.program = with_cuda, program
         self.functions = {library: as_list(names) for library, names in (functions or {}).items()}
         for function in (name for names in self.functions.values() for name in names):

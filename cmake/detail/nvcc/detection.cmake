@@ -4,25 +4,6 @@
 # a configure run. It skips both when it finds that file, as it does on every later run.
 include_guard(GLOBAL)
 
-function(_opbuilder_compiler_description out language)
-  set(
-    ${out}
-    "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}/CMake${language}Compiler.cmake"
-    PARENT_SCOPE
-  )
-endfunction()
-
-# Makes CMake detect <language>'s compiler anew if any of the programs that follow has changed.
-function(_opbuilder_forget_changed_compiler language)
-  _opbuilder_stamp(stamp ${ARGN})
-  string(MD5 stamp "${stamp}")
-  if(NOT stamp STREQUAL "$CACHE{_OPBUILDER_${language}_STAMP}")
-    _opbuilder_compiler_description(file ${language})
-    file(REMOVE "${file}")
-    set(_OPBUILDER_${language}_STAMP ${stamp} CACHE INTERNAL "")
-  endif()
-endfunction()
-
 # All that CMake's detection reads, apart from the files in _opbuilder_store_cuda_description.
 function(_opbuilder_cuda_detection_key out)
   # The description names the GPUs that "native" stands for.

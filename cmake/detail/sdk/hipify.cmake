@@ -1,0 +1,29 @@
+# Puts scripts/opbuilder_hipify.py before the compilers of a target that links HIP.
+include_guard(GLOBAL)
+
+function(_opbuilder_hipify_target target)
+  _opbuilder_load(backend python torch toolkit)
+  _opbuilder_link_closure(closure ${target})
+  if(NOT backend_runtime STREQUAL "hip" OR NOT "OpBuilder::TorchCUDA" IN_LIST closure)
+    return()
+  endif()
+  set(package "${torch_root}/utils/hipify")
+  if(NOT EXISTS "${package}/hipify_python.py")
+    _opbuilder_reinstall_torch(fix)
+    _opbuilder_refuse("${target} needs torch's hipify, and ${package} lacks it.\nFix: ${fix}")
+  endif()
+  _opbuilder_work_dir(work)
+  _opbuilder_json_object(
+    settings
+    "hipify=${package}"
+    "sdk=${toolkit_root}"
+    "theirs:LIST=${work};${torch_root};${toolkit_include_dirs}"
+  )
+  file(WRITE "${work}/hipify.json" "${settings}")
+  _opbuilder_script(script opbuilder_hipify.py)
+  foreach(language IN ITEMS CXX CUDA)
+    _opbuilder_get(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+    list(PREPEND launcher "${python_executable}" -B "${script}" "${work}/hipify.json")
+    set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${launcher}")
+  endforeach()
+endfunction()
