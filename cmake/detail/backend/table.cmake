@@ -24,7 +24,7 @@ include_guard(GLOBAL)
 #
 # For the way "clang":
 # LANGUAGES    what to try after -x, each with =<architecture> if there is a default for it
-# FLAGS        with <root>, <version> and <bitcode>. One whose value is unknown is left out
+# FLAGS        with <root>, <version>, <bitcode> and <tools>, the compiler's real folder
 # DEVICE_LINK  the flags that link separately compiled device code, if it can be
 #
 # For the way "named":

@@ -24,7 +24,9 @@ _opbuilder_backend(rocm LABEL ROCm TORCH "^hip$" WAYS sdk named clang RUNTIME hi
     HIP_ENABLE_WARP_SYNC_BUILTINS=1
   BF16 hip/hip_bf16.h
   LANGUAGES hip
+  # nvcc includes its runtime's header unasked, and a distribution has more than one lld.
   FLAGS --rocm-path=<root> --hip-version=<version> --rocm-device-lib-path=<bitcode>
+    --include=hip/hip_runtime.h -B<tools>
   DEVICE_LINK --hip-link -no-hip-rt
   ARCHITECTURE "gfx[-0-9a-z]+(:[a-z]+[-+])*" --offload-arch=
   ARCHITECTURE_VARIABLES CMAKE_HIP_ARCHITECTURES PYTORCH_ROCM_ARCH
