@@ -18,7 +18,7 @@ def provide(project, place):
 
 
 def test_torchsort(project, place):
-    bare = {"drifted": "mismatches the version", "only_torch": "error"}
+    bare = {"drifted": "mismatches the version", "only_torch": "c++"}
     project.run(*packages.pip_install(project, packages.TORCHSORT)).fails(bare[place])
     provide(project, place)
     packages.build(project, packages.TORCHSORT)
@@ -27,6 +27,12 @@ def test_torchsort(project, place):
 
 
 def test_torch_scatter(project, place):
+    bare = project.run(*packages.pip_install(project, packages.SCATTER))
+    if place == "drifted":
+        bare.ok()
+        assert not [*project.binary.glob("torch_scatter/*_cuda*.so")]
+    else:
+        bare.fails("c++")
     provide(project, place)
     packages.build(project, packages.SCATTER)
     packages.forget_opbuilder(project)
@@ -52,7 +58,8 @@ def test_deepspeeds_fused_adam(project, place):
     project.run(project.python, "-m", "pip", *needs).ok()
     project.run(*packages.pip_install(project, packages.DEEPSPEED)).ok()
     command = project.python, "-c", packages.FUSED_ADAM
-    project.run(*command).fails("ninja")
+    bare = {"drifted": "does not match the version", "only_torch": "CUDA_HOME does not exist"}
+    project.run(*command).fails(bare[place])
 
     provide(project, place)
     built = project.under_run(*command, options=packages.ONE_ARCHITECTURE).ok()

@@ -35,6 +35,7 @@ def only_torch(project):
     """A venv on a machine with no toolkit and no compiler."""
     project.python = environments.get("newest") / "bin/python"
     del project.env["CUDA_HOME"]
+    project.env["PATH"] = "/usr/bin:/bin"
     return online(environments.hide(project, compilers=True))
 
 
