@@ -40,6 +40,12 @@ function(_opbuilder_hint_toolkit)
   _opbuilder_hint(CUDA_TOOLKIT_INCLUDE "${toolkit_view}")
   _opbuilder_hint(CUDA_CUDART "${toolkit_cudart_library}")
   _opbuilder_hint(CUDA_CUDART_LIBRARY "${toolkit_cudart_library}")
+  if(toolkit_cuda_driver_library MATCHES "/stubs/([^/]*)$")
+    # Its folder goes into the RPATH, where the other stubs could load in place of real libraries.
+    set(name "${CMAKE_MATCH_1}")
+    _opbuilder_make_view(folder driver LINKS "${toolkit_cuda_driver_library}")
+    set(toolkit_cuda_driver_library "${folder}/${name}")
+  endif()
   _opbuilder_component_names(names)
   foreach(component IN LISTS names)
     _opbuilder_load_component(${component})
@@ -157,16 +163,6 @@ Fix: name that torch's interpreter with -DPython3_EXECUTABLE"
 
   cmake_language(DEFER CALL _opbuilder_finish_foreign_targets)
   return(PROPAGATE TORCH_INCLUDE_DIRS)
-endfunction()
-
-function(_opbuilder_targets_below out directory)
-  _opbuilder_get(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
-  _opbuilder_get(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
-  foreach(child IN LISTS children)
-    _opbuilder_targets_below(more "${child}")
-    list(APPEND targets ${more})
-  endforeach()
-  set(${out} "${targets}" PARENT_SCOPE)
 endfunction()
 
 # At the end of the directory that found torch.
