@@ -21,6 +21,8 @@ class Kernels:
         self._interface = interface
 
     def _build(self, cuda: str) -> Any:
+        if os.name == "nt":
+            raise BuildError(f"{self._name} cannot be built on Windows.\nFix: run it under WSL")
         options = [f"-D{self._cuda_setting}={cuda}", "-DOPBUILDER_PRECOMPILE=OFF"]
         return load_project(self._folder, cmake_options=options)
 

@@ -39,7 +39,7 @@ def parse_size(text: str) -> int:
 
 def open_to_all(path: Path) -> Path | None:
     """The file or folder through which any user could change `path`, if there is one."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         return None
     path = Path(os.path.realpath(path))
     owner_below = None

@@ -25,7 +25,8 @@ LinkMap._fields_ = [
 
 
 def loaded_dlls() -> list[str]:
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        return []
     kernel, this_process = ctypes.WinDLL("kernel32"), ctypes.c_void_p(-1)
     handles, size = (ctypes.c_void_p * 4096)(), ctypes.c_uint32()
     kernel.K32EnumProcessModules(this_process, handles, ctypes.sizeof(handles), ctypes.byref(size))

@@ -146,6 +146,7 @@ class Precompiled(NamedTuple):
 
 
 if __name__ == "__main__":
-    os.nice(10)
+    if sys.platform != "win32":
+        os.nice(10)
     os.umask(os.umask(0) | 0o002)
     Precompiled(*json.loads(sys.argv[1])).write()

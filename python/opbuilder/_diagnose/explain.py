@@ -43,6 +43,8 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool) -> int:
             raise ValueError(f"--gpu {gpu!r} is no compute capability. Write one such as 9.0.")
     if not given:
         raise ValueError("name a module or a file")
+    if os.name == "nt":
+        raise ValueError("it reads only Linux's binaries. Here, the import names a missing DLL.")
     name, binaries = given if subject.is_module_name(given) else None, []
     if not name:
         binaries = subject.in_path(Path(os.path.abspath(given)))

@@ -7,15 +7,22 @@ import os
 import secrets
 import socket
 import struct
+import sys
+
+NEEDS_LINUX = "ranks can share memory only on Linux"
 
 
 def _is_ours(connection: socket.socket) -> bool:
+    if sys.platform == "win32":
+        raise OSError(NEEDS_LINUX)
     credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
     return bool(struct.unpack("iII", credentials)[1] == os.geteuid())
 
 
 def reach() -> str:
     """Equal for processes that can reach each other this way."""
+    if sys.platform == "win32":
+        raise OSError(NEEDS_LINUX)
     with open("/proc/sys/kernel/random/boot_id") as file:
         boot = file.read().strip()
     return f"{boot} {os.readlink('/proc/self/ns/net')} {os.geteuid()}"
@@ -23,6 +30,8 @@ def reach() -> str:
 
 def send(name: str, descriptor: int, timeout: float) -> None:
     """Does not wait for the receiver to take it."""
+    if sys.platform == "win32":
+        raise OSError(NEEDS_LINUX)
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout)
         connection.connect(f"\0{name}")
@@ -33,6 +42,8 @@ def send(name: str, descriptor: int, timeout: float) -> None:
 
 class Receiver(contextlib.AbstractContextManager["Receiver"]):
     def __init__(self) -> None:
+        if sys.platform == "win32":
+            raise OSError(NEEDS_LINUX)
         self.name = f"opbuilder-{secrets.token_hex(16)}"
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(f"\0{self.name}")
@@ -44,6 +55,8 @@ class Receiver(contextlib.AbstractContextManager["Receiver"]):
 
     def take(self) -> int:
         """The descriptor, which must have been sent by now."""
+        if sys.platform == "win32":
+            raise OSError(NEEDS_LINUX)
         while True:
             try:
                 connection, _ = self._listener.accept()

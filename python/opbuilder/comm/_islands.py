@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 import warnings
 from typing import Any
 
@@ -34,7 +35,7 @@ def join(meeting: Rendezvous, device: torch.device, share: bool) -> tuple[Any, l
                 "kind": f"{device.type} with interface {kernels.interface}",
                 "place": _handover.reach() if share else None,
                 "socket": receiver.name,
-                "cpus": sorted(os.sched_getaffinity(0)),
+                "cpus": [] if sys.platform == "win32" else sorted(os.sched_getaffinity(0)),
             }
         )
         meeting.gather(lambda: _require_same_kind(ranks, meeting.rank))
