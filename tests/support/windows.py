@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import mocks
+from support import environments, mocks
 from support.project import run, write
 
 SYSTEM = "-DCMAKE_SYSTEM_NAME=Windows"
@@ -104,3 +104,25 @@ def add_torch(environment, cuda=None):
         write(library.with_name(f"{library.stem[3:]}.lib"), "")
     python = environment.prefix / "Scripts/python.exe"
     return write(python, f"#!/bin/sh\nexec '{environment.python}' \"$@\"", executable=True)
+
+
+WHEELS = {
+    "12.9": "cuda-runtime-cu12 cuda-nvcc-cu12 cuda-nvrtc-cu12 nvjitlink-cu12",
+    "13.0": "cuda-runtime cuda-nvcc cuda-crt cuda-cccl cuda-nvrtc nvjitlink nvvm",
+}
+
+
+def real_wheels(version):
+    """A venv's folders, with NVIDIA's wheels for Windows unpacked in them."""
+    prefix = environments.HOME / f"windows-wheels-{version}"
+    wheels = [f"nvidia-{name}=={version}.*" for name in WHEELS[version].split()]
+    marker = prefix / ".complete"
+    with environments.exclusive(prefix.name):
+        if not (marker.exists() and marker.read_text() == " ".join(wheels)):
+            shutil.rmtree(prefix, ignore_errors=True)
+            pip = [environments.get("newest") / "bin/python", "-m", "pip", "install", "-q"]
+            target = "--platform=win_amd64", f"--target={prefix}/Lib/site-packages"
+            run(*pip, *target, "--no-deps", "--no-cache-dir", *wheels).ok()
+            write(prefix / "Scripts/python.exe", "")
+            marker.write_text(" ".join(wheels))
+    return prefix
