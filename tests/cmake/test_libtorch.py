@@ -7,7 +7,7 @@ from support import libtorch, mocks
 from support.project import dynamic, write
 
 FIND = "find_package(OpBuilder REQUIRED)\n"
-OPS = "#include <ATen/ATen.h>\nextern \"C\" int op() { return torch_answer(); }"
+OPS = '#include <ATen/ATen.h>\nextern "C" int op() { return torch_answer(); }'
 APP = """
 #include <dlfcn.h>
 #include <cstdio>

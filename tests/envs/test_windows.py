@@ -23,7 +23,9 @@ def test_the_search_and_the_mocks_fit_the_real_tree(project, folder, version):
 
     # An import library is made from these names, since the wheels have none for NVRTC.
     nvrtc = toolkit["components"]["nvrtc"]["library"]
-    script = f"include([[{ROOT}/cmake/detail/all.cmake]])\n_opbuilder_dll_exports(names [[{nvrtc}]])"
+    script = (
+        f"include([[{ROOT}/cmake/detail/all.cmake]])\n_opbuilder_dll_exports(names [[{nvrtc}]])"
+    )
     script = write(folder / "exports.cmake", script + '\nmessage("${names}")')
     names = run(project.cmake, "-P", script).ok("nvrtcCompileProgram").output.strip().split(";")
     listed = run(windows.llvm("llvm-readobj"), "--coff-exports", nvrtc).ok().output

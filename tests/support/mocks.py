@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+
 from support.project import run, write
 
 TARGET = f"targets/{'sbsa' if platform.machine() == 'aarch64' else platform.machine()}-linux"
@@ -134,7 +135,7 @@ def other_makers_torch(environment, version, **fields):
         for name in ("c10_hip", "torch_hip"):
             library(environment.torch / "lib" / f"lib{name}.so")
         init = environment.torch / "__init__.py"
-        init.write_text(re.sub("sm_35[^\"]*", "gfx906 gfx90a gfx9999", init.read_text()))
+        init.write_text(re.sub('sm_35[^"]*', "gfx906 gfx90a gfx9999", init.read_text()))
     return environment.python
 
 

@@ -1,4 +1,4 @@
-"""Windows's trees, as mocks on this system. Their programs are empty files unless they must answer."""
+"""Mocks of Windows's trees. Their programs are empty files unless they must answer."""
 
 import shutil
 from pathlib import Path
@@ -57,7 +57,9 @@ def files(layout, version):
         return under(f"Lib/site-packages/nvidia/cu{major}", *found)
     found += under("lib" if layout == "conda" and not new else "lib/x64", *libraries, "nvrtc.lib")
     found += under("bin/x64" if layout == "installer" and new else "bin", *dlls.values())
-    found += under("nvvm", "include/nvvm.h", "lib/x64/nvvm.lib", f"bin{'/x64' * new}/nvvm64_40_0.dll")
+    found += under(
+        "nvvm", "include/nvvm.h", "lib/x64/nvvm.lib", f"bin{'/x64' * new}/nvvm64_40_0.dll"
+    )
     return under("Library", *found) if layout == "conda" else found
 
 
@@ -71,7 +73,9 @@ def toolkit(folder, layout, version, msvc=(1910, 1950)):
             write(path, f"#if _MSC_VER < {msvc[0]} || _MSC_VER >= {msvc[1]}\n#if _MSC_VER >= 1500")
     mocks.runtime_headers(include, version)
     if layout == "conda":
-        write(mocks.conda_prefix(folder) / f"conda-meta/cuda-nvcc-impl-{version}.41-h1_0.json", "{}")
+        write(
+            mocks.conda_prefix(folder) / f"conda-meta/cuda-nvcc-impl-{version}.41-h1_0.json", "{}"
+        )
     return folder
 
 

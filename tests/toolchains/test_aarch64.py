@@ -33,12 +33,22 @@ def test_a_program_runs_under_the_emulator(project, pip, folder):
     target_link_libraries(app OpBuilder::Torch)
     add_custom_target(try COMMAND app)
     """
-    code = '#include <ATen/ATen.h>\n#include <cstdio>\nint main() { printf("<%d>", torch_answer()); }'
+    code = (
+        '#include <ATen/ATen.h>\n#include <cstdio>\nint main() { printf("<%d>", torch_answer()); }'
+    )
     # Neither this machine's torch nor its compiler may be taken.
     project.python, project.env["CXX"] = pip.add_torch().python, "/usr/bin/c++"
     project.write(body, files={"app.cpp": code})
     project.configure(*TOOLCHAIN, f"-DTorch_DIR={root}").ok("passing over CXX", "for x86_64")
     project.build("--target", "try").ok("<42>")
+
+
+def test_doctor_follows_the_toolchain_file(project, pip, folder):
+    compiler = cross.compiler("aarch64")
+    project.python = pip.add_torch().python
+    project.env["Torch_DIR"] = libtorch.mock(folder / "libtorch", compiler=compiler)
+    project.env["CMAKE_TOOLCHAIN_FILE"] = TOOLCHAIN[1]
+    project.opbuilder("doctor").ok("aarch64-linux-gnu-g++", "your libraries: CPU only")
 
 
 def test_a_torch_for_another_cpu_is_refused(project, pip, folder):

@@ -131,6 +131,28 @@ def test_the_toolchain_file_needs_no_developer_prompt(project, conda, programs):
     assert includes == f"{compiler.parents[3]}/include;{kits}/Include/10.0.22.0/um"
 
 
+def test_doctor_lists_toolkits_and_toolsets(project, conda, programs):
+    project.python = windows.add_torch(conda, cuda="12.6")
+    windows.toolkit(conda.prefix, "conda", "12.6", (1910, 1940))
+    windows.toolkit(programs / windows.INSTALLER / "v13.0", "installer", "13.0")
+    for toolset in ("14.44", "14.38"):
+        windows.msvc(programs, toolset)
+    project.env["CMAKE_TOOLCHAIN_FILE"] = ROOT / "toolchains/windows-conda.cmake"
+    result = project.opbuilder("doctor").ok("* CUDA 12.6.41", "torch was built with CUDA 12.6")
+    result.ok("* MSVC 19.38", "too new for nvcc", "your extensions: CPU and CUDA", "adam: no")
+
+
+def test_a_script_finds_a_toolkit_by_the_interpreters_place(project, folder):
+    python = write(windows.toolkit(folder / "env", "conda", "13.0") / "python.exe", "")
+    script = f"""
+    set(WIN32 TRUE)
+    set(CMAKE_MODULE_PATH [[{ROOT}/modules]])
+    find_package(CondaCUDA 13 REQUIRED COMPONENTS nvcc)
+    """
+    command = f"-DPython3_EXECUTABLE={python}", "-P", write(folder / "find.cmake", script)
+    run(project.cmake, *command, env=project.env, cwd=folder).ok(f"{folder}/env/Library")
+
+
 def test_nvvm_nvrtc_and_nvjitlink_are_components_on_linux_too(isolated, folder):
     root = isolated.env["CUDA_HOME"] = mocks.toolkit(folder / "cuda", "12.6", math=False)
     for header in ("nvvm/include/nvvm.h", "include/nvrtc.h", "include/nvJitLink.h"):

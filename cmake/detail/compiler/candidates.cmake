@@ -34,7 +34,12 @@ function(_opbuilder_add_compilers_in _list _origin)
   _opbuilder_foreign_machine(foreign)
   _opbuilder_system_fact(names compilers)
   if(foreign AND "g++" IN_LIST names)
-    set(names "${foreign}-conda-linux-gnu-c++" "${foreign}-*linux*-g++" "${foreign}-*linux*-g++-[0-9]*")
+    set(
+      names
+      "${foreign}-conda-linux-gnu-c++"
+      "${foreign}-*linux*-g++"
+      "${foreign}-*linux*-g++-[0-9]*"
+    )
   endif()
   foreach(folder IN LISTS ARGN)
     _opbuilder_glob(found "${folder}" ${names})

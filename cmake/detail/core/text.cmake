@@ -45,8 +45,13 @@ endfunction()
 # Makes <text> survive nvcc, which splits values at commas and then hands them to a shell
 # inside double quotes. Each of the two takes one level of backslashes.
 function(_opbuilder_nvcc_literal out text)
-  string(REPLACE "\\" "\\\\\\\\" text "${text}")
-  string(REGEX REPLACE "([$`])" "\\\\\\\\\\1" text "${text}")
+  if(CMAKE_HOST_WIN32)
+    # There is no such shell here.
+    string(REPLACE "\\" "\\\\" text "${text}")
+  else()
+    string(REPLACE "\\" "\\\\\\\\" text "${text}")
+    string(REGEX REPLACE "([$`])" "\\\\\\\\\\1" text "${text}")
+  endif()
   string(REPLACE "," "\\," text "${text}")
   set(${out} "${text}" PARENT_SCOPE)
 endfunction()

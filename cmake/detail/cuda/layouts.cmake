@@ -19,11 +19,7 @@ _opbuilder_layout(
   LIB targets/<target>/lib lib64 lib lib/<machine>-linux-gnu ../../math_libs/<name>/lib64 nvvm/lib64
 )
 # The same in a cross build, where include and lib64 are the build machine's.
-_opbuilder_layout(
-  cross_toolkit
-  INCLUDE targets/<target>/include
-  LIB targets/<target>/lib
-)
+_opbuilder_layout(cross_toolkit INCLUDE targets/<target>/include LIB targets/<target>/lib)
 # site-packages/nvidia/cu13
 _opbuilder_layout(
   merged_wheels
@@ -31,7 +27,11 @@ _opbuilder_layout(
   LIB lib ../cudnn/lib ../nccl/lib
 )
 # site-packages/nvidia, up to CUDA 12. The patterns leave out cu13.
-_opbuilder_layout(split_wheels INCLUDE *[a-z]/include cuda_nvcc/nvvm/include LIB *[a-z]/lib cuda_nvcc/nvvm/lib64)
+_opbuilder_layout(
+  split_wheels
+  INCLUDE *[a-z]/include cuda_nvcc/nvvm/include
+  LIB *[a-z]/lib cuda_nvcc/nvvm/lib64
+)
 # Any other package in a conda environment or a venv.
 _opbuilder_layout(environment INCLUDE include targets/<target>/include LIB lib targets/<target>/lib)
 

@@ -5,7 +5,7 @@ function(_opbuilder_toolchain)
   # try_compile() reads the toolchain file again, but inherits the compilers.
   _opbuilder_get(in_try_compile GLOBAL PROPERTY IN_TRY_COMPILE)
   _opbuilder_first_time(first toolchain)
-  if(in_try_compile OR NOT first)
+  if(in_try_compile OR NOT first OR _OPBUILDER_SURVEY)
     return()
   endif()
 

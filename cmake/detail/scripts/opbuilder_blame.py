@@ -32,7 +32,10 @@ def import_error(**changes: str) -> str | None:
 
 def mentions(library: Path, symbol: str) -> bool:
     try:
-        with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        with (
+            library.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
             return data.find(symbol.encode()) >= 0
     except (OSError, ValueError):
         return False

@@ -2,7 +2,7 @@
 
 <root>/jit/<entry>/, <root>/headers/<entry>/    an entry's mtime is its last use
 <root>/views/, provisioned/, downloads/         for other projects' builds, until it is cleared
-<root>/locks/<entry>                            held, with a file lock, by whoever changes that entry
+<root>/locks/<entry>                            locked by whoever changes that entry
 """
 
 from __future__ import annotations

@@ -13,6 +13,18 @@ if(NOT SCOPE STREQUAL "all")
   set(CMAKE_DISABLE_FIND_PACKAGE_Torch TRUE)
 endif()
 
+# One of our toolchain files says which machine the build is for. Another's may not run in a script.
+_opbuilder_own_path(toolchains toolchains)
+file(REAL_PATH "${toolchains}" toolchains)
+_opbuilder_env(toolchain CMAKE_TOOLCHAIN_FILE)
+if(SCOPE STREQUAL "all" AND IS_ABSOLUTE "${toolchain}" AND EXISTS "${toolchain}")
+  file(REAL_PATH "${toolchain}" toolchain)
+  cmake_path(IS_PREFIX toolchains "${toolchain}" ours)
+  if(ours)
+    include("${toolchain}")
+  endif()
+endif()
+
 # <subject> is what it blocks: cuda or extensions.
 function(error subject problem)
   if(NOT problem STREQUAL "")

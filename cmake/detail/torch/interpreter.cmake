@@ -78,7 +78,17 @@ endfunction()
 
 # Sets the caller's python_* variables for a build with no interpreter.
 macro(_opbuilder_describe_no_python)
-  set(python_fields prefix prefixes machine origin version glibc installer include_dir)
+  set(
+    python_fields
+    prefix
+    prefixes
+    machine
+    origin
+    version
+    glibc
+    installer
+    include_dir
+  )
   list(APPEND python_fields site_packages wheel_roots wheels odd_wheels)
   foreach(field IN LISTS python_fields)
     set(python_${field} "")

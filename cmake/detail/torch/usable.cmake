@@ -16,7 +16,11 @@ function(_opbuilder_check_torch out)
   endif()
 
   _opbuilder_torch_library_in(c10 "${torch_root}" c10)
-  if(c10 STREQUAL "")
+  _opbuilder_is_foreign_system(foreign)
+  if(c10 STREQUAL "" AND foreign AND EXISTS "${torch_root}/lib/libc10.so")
+    # It still tells which CUDA is wanted. Only linking it is refused.
+    set(c10 "${torch_root}/lib/libc10.so")
+  elseif(c10 STREQUAL "")
     _opbuilder_system_fact(names link c10)
     list(GET names 0 c10)
     string(PREPEND c10 "${torch_root}/lib/")
@@ -43,7 +47,11 @@ function(_opbuilder_check_torch out)
         _opbuilder_shell_join(toolchain --fresh --toolchain "${toolchain}")
         string(APPEND fix ", or with ${toolchain}")
       endif()
-      set(${out} "${found} for ${machine}, but the build is for ${target}.\nFix: ${fix}" PARENT_SCOPE)
+      set(
+        ${out}
+        "${found} for ${machine}, but the build is for ${target}.\nFix: ${fix}"
+        PARENT_SCOPE
+      )
     endif()
   endif()
 endfunction()

@@ -5,7 +5,18 @@ function(_opbuilder_msvc_flags out)
   # /MD: torch uses the release runtime DLL, whose heap and containers a debug build does not share.
   # /bigobj: its templates overflow an object's sections. /utf-8: its copy of fmt insists.
   # The warnings are about its exported classes and its GCC pragmas.
-  set(${out} /MD /EHsc /bigobj /utf-8 /Zc:__cplusplus /wd4251 /wd4275 /wd4068 PARENT_SCOPE)
+  set(
+    ${out}
+    /MD
+    /EHsc
+    /bigobj
+    /utf-8
+    /Zc:__cplusplus
+    /wd4251
+    /wd4275
+    /wd4068
+    PARENT_SCOPE
+  )
 endfunction()
 
 function(_opbuilder_nvcc_flags_for_msvc out)
@@ -45,6 +56,13 @@ endfunction()
 # As _opbuilder_posix_torch_options().
 function(_opbuilder_windows_torch_options)
   _opbuilder_load(python torch)
+  _opbuilder_torch_libraries(c10 c10)
+  if(c10 STREQUAL "")
+    _opbuilder_refuse(
+      "${torch_home} has a torch for Linux, but the build is for Windows.
+Fix: configure with -DTorch_DIR=<a libtorch for Windows>, and name no interpreter"
+    )
+  endif()
   _opbuilder_msvc_flags(flags)
   target_compile_options(OpBuilder::Torch INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
   target_compile_definitions(OpBuilder::Torch INTERFACE NOMINMAX)

@@ -41,6 +41,9 @@ def send(name: str, descriptor: int, timeout: float) -> None:
 
 
 class Receiver(contextlib.AbstractContextManager["Receiver"]):
+    name: str
+    _listener: socket.socket
+
     def __init__(self) -> None:
         if sys.platform == "win32":
             raise OSError(NEEDS_LINUX)

@@ -26,6 +26,12 @@ def split(places: list[str | None], most: int) -> list[range]:
     return islands
 
 
+def _allowed_cpus() -> list[int]:
+    if sys.platform == "win32":
+        return []
+    return sorted(os.sched_getaffinity(0))
+
+
 def join(meeting: Rendezvous, device: torch.device, share: bool) -> tuple[Any, list[range]]:
     """This rank's native communicator, and the group's islands."""
     kernels = KERNELS.module
@@ -35,7 +41,7 @@ def join(meeting: Rendezvous, device: torch.device, share: bool) -> tuple[Any, l
                 "kind": f"{device.type} with interface {kernels.interface}",
                 "place": _handover.reach() if share else None,
                 "socket": receiver.name,
-                "cpus": [] if sys.platform == "win32" else sorted(os.sched_getaffinity(0)),
+                "cpus": _allowed_cpus(),
             }
         )
         meeting.gather(lambda: _require_same_kind(ranks, meeting.rank))

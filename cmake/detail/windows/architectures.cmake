@@ -1,0 +1,22 @@
+# The GPU architectures of an nvcc that cannot be asked, since it is for another system.
+include_guard(GLOBAL)
+
+# Fills the empty list <_known> with those that every toolkit of the release has.
+function(_opbuilder_assume_architectures _known)
+  _opbuilder_is_foreign_system(_foreign)
+  _opbuilder_load_only(toolkit version)
+  if(NOT _foreign OR NOT "${${_known}}" STREQUAL "")
+    return()
+  endif()
+  set(${_known} "75;80;86;87;89;90")
+  if(toolkit_version VERSION_LESS 13)
+    list(PREPEND ${_known} "50;52;53;60;61;62;70;72")
+  endif()
+  if(toolkit_version VERSION_GREATER_EQUAL 12)
+    list(APPEND ${_known} 90a)
+  endif()
+  if(toolkit_version VERSION_GREATER_EQUAL 12.8)
+    list(APPEND ${_known} "100;100a;120;120a")
+  endif()
+  return(PROPAGATE ${_known})
+endfunction()
