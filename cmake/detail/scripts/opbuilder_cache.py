@@ -2,7 +2,7 @@
 
 <root>/jit/<entry>/, <root>/headers/<entry>/    an entry's mtime is its last use
 <root>/views/, provisioned/, downloads/         for other projects' builds, until it is cleared
-<root>/locks/<entry>                            held, with a file lock, by whoever changes that entry
+<root>/locks/<entry>                            locked by whoever changes that entry
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ def parse_size(text: str) -> int:
 
 def open_to_all(path: Path) -> Path | None:
     """The file or folder through which any user could change `path`, if there is one."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         return None
     path = Path(os.path.realpath(path))
     owner_below = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 import warnings
 from typing import Any
 
@@ -25,6 +26,12 @@ def split(places: list[str | None], most: int) -> list[range]:
     return islands
 
 
+def _allowed_cpus() -> list[int]:
+    if sys.platform == "win32":
+        return []
+    return sorted(os.sched_getaffinity(0))
+
+
 def join(meeting: Rendezvous, device: torch.device, share: bool) -> tuple[Any, list[range]]:
     """This rank's native communicator, and the group's islands."""
     kernels = KERNELS.module
@@ -34,7 +41,7 @@ def join(meeting: Rendezvous, device: torch.device, share: bool) -> tuple[Any, l
                 "kind": f"{device.type} with interface {kernels.interface}",
                 "place": _handover.reach() if share else None,
                 "socket": receiver.name,
-                "cpus": sorted(os.sched_getaffinity(0)),
+                "cpus": _allowed_cpus(),
             }
         )
         meeting.gather(lambda: _require_same_kind(ranks, meeting.rank))
