@@ -1,4 +1,4 @@
-"""Projects that know nothing of OpBuilder. tests/others has more of them."""
+"""A CMake project that knows nothing of OpBuilder. tests/others has setuptools and JIT builds."""
 
 import pytest
 from support import environments, packages
@@ -27,13 +27,6 @@ FILES = {
     """,
 }
 thorough = pytest.mark.thorough
-
-
-def test_torchsort_builds_under_run(project, tmp_path):
-    packages.drifted(project).env["OPBUILDER_CACHE_DIR"] = tmp_path / "cache"
-    packages.build(project, packages.TORCHSORT)
-    packages.forget_opbuilder(project)
-    packages.check_torchsort(project)
 
 
 def enter(project, name, activated):

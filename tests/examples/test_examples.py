@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import checks, libtorch
+from support import checks, libtorch, sdks
 from support.project import Project
 
 
@@ -47,6 +47,13 @@ def test_cuda(real):
     real.build().ok()
     code = "import axpy, torch; print(axpy.axpy(2, torch.ones(1), torch.ones(1)))"
     real.execute(code).ok("tensor([3.])")
+
+
+def test_the_vendor_bridge_calls_a_stand_in_sdk(real, folder):
+    real.env.update(COREX_ROOT=sdks.ixformer(folder / "corex", real))
+    real.example("vendor").configure("-DCMAKE_CXX_FLAGS=-O0").ok()
+    real.build().ok()
+    real.run_example().ok("the vendor's linear_allreduce matches torch")
 
 
 def test_libtorch_runs_after_its_build_tree_is_gone(real, folder):

@@ -139,8 +139,8 @@ class Project:
         self.run(self.cmake, "--install", self.binary, "--prefix", prefix).ok()
         return prefix
 
-    def run(self, *command):
-        return run(*self.wrapper, *command, env=self.env)
+    def run(self, *command, cwd=None):
+        return run(*self.wrapper, *command, env=self.env, cwd=cwd)
 
     def shell(self, command):
         """Runs a printed fix."""

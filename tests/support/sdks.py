@@ -1,6 +1,7 @@
 """Stand-ins for other makers' SDKs."""
 
 import shutil
+import sysconfig
 
 import pytest
 from support import mocks
@@ -52,4 +53,37 @@ def corex(root, languages="cuda", runtime="10.2"):
     exec {clang} "$@"
     """
     write(root / "bin/clang++", script, executable=True)
+    return root
+
+
+IXFORMER = """
+#include <ATen/core/Tensor.h>
+extern "C" int ixformer_ranks();
+namespace ixformer_torch_ext {
+at::Tensor linear_allreduce(const at::Tensor& input, const at::Tensor& weight) {
+  return input.matmul(weight.t()).mul(ixformer_ranks());
+}
+}
+"""
+
+
+def ixformer(root, project):
+    """CoreX's Python package: real libraries with no RPATH. `project` builds the one for torch."""
+    package = root / "lib64/python3/dist-packages/ixformer"
+    write(package / "__init__.py", "raise SystemExit('needs a GPU')")
+    comm = mocks.library(root / "lib64/libixcomm.so", 'extern "C" int ranks() { return 1; }')
+    code = 'extern "C" int ranks();\nextern "C" int ixformer_ranks() { return ranks(); }'
+    core = mocks.library(package / "libixformer.so", code, str(comm))
+    body = f"""
+    find_package(OpBuilder REQUIRED)
+    add_library(vendor MODULE vendor.cpp)
+    target_link_libraries(vendor PRIVATE OpBuilder::Torch [[{core}]])
+    set_property(TARGET vendor PROPERTY SKIP_BUILD_RPATH ON)
+    """
+    project.write(body, files={"vendor.cpp": IXFORMER}).configure().ok()
+    project.build().ok()
+    name = f"_ixformer_torch{sysconfig.get_config_var('EXT_SUFFIX')}"
+    shutil.move(project.binary / "libvendor.so", package / name)
+    shutil.rmtree(project.source)
+    shutil.rmtree(project.binary)
     return root

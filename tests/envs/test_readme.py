@@ -1,0 +1,53 @@
+"""Every code block of the README, in order, in a copy of the checkout and the drifted environment."""
+
+import re
+import shutil
+
+from support import packages
+from support.project import ROOT, write
+
+BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
+EXPECTED = (
+    "softsign matches torch",
+    "100% tests passed",
+    "axpy matches torch on cpu",
+    "Nothing blocks a build",
+    "should import",
+    "Successfully installed torchsort",
+)
+
+
+def copy_of_the_checkout(folder):
+    """With one test file, since the README's test command is what runs this one."""
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "build", "test_*.py"))
+    shutil.copy(ROOT / "tests/toolchains/test_conda.py", folder / "tests/toolchains")
+    return folder
+
+
+def test_the_readme(project, tmp_path):
+    clone = copy_of_the_checkout(tmp_path / "clone")
+    packages.drifted(project).env.update(
+        OPBUILDER_CACHE_DIR=tmp_path / "cache",
+        OPBUILDER_BUILD_KERNELS="OFF",
+        TORCH_CUDA_ARCH_LIST="8.0",
+        PIP_CONSTRAINT=write(tmp_path / "pins.txt", packages.TORCHSORT),
+    )
+    # pip installs into a venv over the environment, which other tests share.
+    venv = tmp_path / "venv"
+    project.run(project.python, "-m", "venv", "--system-site-packages", venv).ok()
+    project.python = venv / "bin/python"
+    project.env.update(VIRTUAL_ENV=venv, PATH=f"{venv}/bin:{project.env['PATH']}")
+
+    output = ""
+    for language, text in BLOCKS:
+        if language == "cmake":
+            assert text == (ROOT / "examples/cuda/CMakeLists.txt").read_text()
+            continue
+        program = {"sh": ("sh", "-e"), "python": (project.python,)}[language]
+        output += project.run(*program, "-c", text, cwd=clone).ok().output
+    assert not [text for text in EXPECTED if text not in output], output
+    assert "nvcc was never called" not in output
+
+    packages.forget_opbuilder(project)
+    (project.binary,) = venv.glob("lib/*/site-packages")
+    packages.check_torchsort(project)
