@@ -83,7 +83,11 @@ def run_script(
     progress.step = "importing torch and trying compilers"
     watched = progress if sys.stderr.isatty() else contextlib.nullcontext()
     with tempfile.TemporaryDirectory() as folder, watched:
-        given = {"OUTPUT": Path(folder).as_posix(), "Python3_EXECUTABLE": python, **(settings or {})}
+        given = {
+            "OUTPUT": Path(folder).as_posix(),
+            "Python3_EXECUTABLE": python,
+            **(settings or {}),
+        }
         options = [f"-D{key}={value}" for key, value in given.items()]
         command = [tools.find("cmake"), *options, "-P", str(SCRIPTS / f"{name}.cmake")]
         env = _environment(environment, python)

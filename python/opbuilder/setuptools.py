@@ -1,6 +1,6 @@
 """For a setup.py: import BuildExtension from here, in place of torch.utils.cpp_extension.
 
-Importing it activates OpBuilder's choices, since CUDAExtension() reads them before any command runs.
+Importing it activates our choices, since CUDAExtension() reads them before any command runs.
 """
 
 from __future__ import annotations

@@ -98,7 +98,8 @@ def test_adams_device_code_compiles(real):
         f"""
         find_package(OpBuilder REQUIRED COMPONENTS CUDA)
         add_torch_library(adam SHARED SOURCES [[{adam}/cuda/norm.cu]] [[{adam}/cuda/update.cu]]
-          INCLUDE_DIRECTORIES [[{adam}]] [[{adam}/../common]] CUDA_OPTIONS --fmad=false --prec-div=false)
+          INCLUDE_DIRECTORIES [[{adam}]] [[{adam}/../common]]
+          CUDA_OPTIONS --fmad=false --prec-div=false)
         """
     )
     real.configure("--toolchain", ROOT / "toolchains/rocm.cmake").ok()
@@ -126,7 +127,8 @@ def test_the_jit_loader_and_doctor(real, folder):
     for name, text in FILES.items():
         write(folder / name, text)
     sources = [str(folder / "m.cpp"), str(folder / "k.cu")]
-    code = f"print(opbuilder.load('m', {sources}, extra_include_paths=[{str(folder / 'include')!r}]).value())"
+    includes = [str(folder / "include")]
+    code = f"print(opbuilder.load('m', {sources}, extra_include_paths={includes}).value())"
     jit.run(code).ok("first")
     write(folder / "include/word.h", '#define WORD "second"')
     jit.run(code).ok("second")

@@ -1,4 +1,4 @@
-"""Every code block of the README, in order, in a copy of the checkout and the drifted environment."""
+"""Every code block of the README, in order, in the drifted environment."""
 
 import re
 import shutil

@@ -4,6 +4,7 @@ import shutil
 import sys
 
 import pytest
+from support import mocks
 from support.project import ROOT, Project, write
 
 SEPARATE = """
@@ -23,6 +24,12 @@ void twice_(at::Tensor x) {
   C10_CUDA_KERNEL_LAUNCH_CHECK();
 }
 TORCH_LIBRARY(separate, m) { m.def("twice_(Tensor(a!) x) -> ()", twice_); }
+"""
+SETUP = """
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+axpy = CUDAExtension("axpy", ["axpy.cpp", "axpy_kernel.cu"])
+setup(name="axpy", ext_modules=[axpy], cmdclass={"build_ext": BuildExtension})
 """
 FORK = """
 import os, sys, torch, opbuilder
@@ -88,3 +95,12 @@ def test_jit_creates_no_context_so_a_forked_child_can_use_the_gpu(gpu):
     for switch in ("ON", "OFF"):
         gpu.env["OPBUILDER_JIT"] = switch
         gpu.run(gpu.python, script, ROOT / "examples/cuda").ok("child: [3.0]")
+
+
+def test_an_unchanged_setup_py_under_run(gpu, folder):
+    write(gpu.example("cuda").source / "setup.py", SETUP)
+    gpu.env["CUDA_HOME"] = mocks.toolkit(folder / "wrong", "10.2")
+    command = gpu.python, "setup.py", "build_ext", "--build-lib", gpu.binary
+    gpu.run(*command, cwd=gpu.source).fails("mismatches the version")
+    gpu.under_run(*command, cwd=gpu.source).ok("passing over CUDA_HOME")
+    sanitized(gpu, gpu.source / "run.py").ok("axpy matches torch on cuda", "0 errors")

@@ -18,10 +18,14 @@ FILES = {"m.cpp": "const char* outer();\n#define VALUE outer()" + mocks.MODULE}
 
 def add_package(package, runtime_dir):
     """As vendors ship them: a module with no soname, and libraries with no RPATH."""
-    runtime = mocks.library(runtime_dir / "libdriver.so.1", 'const char* inner() { return "deep"; }')
+    runtime = mocks.library(
+        runtime_dir / "libdriver.so.1", 'const char* inner() { return "deep"; }'
+    )
     code = "const char* inner();\nconst char* middle() { return inner(); }"
     core = mocks.library(package / "libcore.so", code, str(runtime))
-    source = write(package / "a.cpp", "const char* middle();\nconst char* outer() { return middle(); }")
+    source = write(
+        package / "a.cpp", "const char* middle();\nconst char* outer() { return middle(); }"
+    )
     run("c++", "-shared", "-fPIC", source, core, "-o", package / f"_ext{SUFFIX}").ok()
     shutil.copy(package / f"_ext{SUFFIX}", package / "_ext.cpython-36m-x86_64-linux-gnu.so")
     write(package / "__init__.py", "raise RuntimeError('it needs a GPU')")
@@ -74,7 +78,11 @@ def test_a_miss_lists_where_it_looked(cpu, folder):
         "/usr/local/corex",
         "Fix: set COREX_ROOT",
     )
-    body = "include(PrebuiltLibraries)\nopbuilder_find_prebuilt(v PATTERNS x.so OPTIONAL)\nshow(v_FOUND)"
+    body = """
+    include(PrebuiltLibraries)
+    opbuilder_find_prebuilt(v PATTERNS x.so OPTIONAL)
+    show(v_FOUND)
+    """
     assert cpu.write(body).configure().ok().value("v_FOUND") == "0"
 
 

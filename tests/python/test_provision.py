@@ -54,7 +54,9 @@ def bare(project, pip, mirror):
 
 
 def provisioned(project):
-    return sorted(p.name.split("-")[0] for p in project.env["OPBUILDER_CACHE_DIR"].glob("provisioned/*"))
+    return sorted(
+        p.name.split("-")[0] for p in project.env["OPBUILDER_CACHE_DIR"].glob("provisioned/*")
+    )
 
 
 def files_of(folder):

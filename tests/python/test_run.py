@@ -21,7 +21,7 @@ BUILD = """
 $CXX -B /no/such/compiler_compat -shared k.o "-L$CUDA_HOME/lib64" "-Wl,-rpath,$CUDA_HOME/lib64" \
   "-L$0/lib" -lc10 -lcudart -o m.so
 """
-AWKWARD = "it's \"a\" $HOME `id` \\ ! \u2019 é"
+AWKWARD = 'it\'s "a" $HOME `id` \\ ! \u2019 é'
 
 
 def variables(project, *options):
@@ -45,7 +45,8 @@ def test_a_build_gets_the_toolkit_and_outlives_the_cache(cuda, cuda_environment,
     cuda.opbuilder("cache").ok("views/cuda")
     cuda.opbuilder("cache", "prune", "--size", "0").ok("removed 0 ")
     cuda.opbuilder("cache", "clear").ok("removed 1 ")
-    cuda.execute(f"import ctypes; ctypes.CDLL({str(cuda_environment.torch / 'lib/libc10.so')!r}); ctypes.CDLL({str(folder / 'm.so')!r})").ok()
+    files = [str(cuda_environment.torch / "lib/libc10.so"), str(folder / "m.so")]
+    cuda.execute(f"import ctypes\nfor file in {files}: ctypes.CDLL(file)").ok()
 
 
 def test_a_fallback_to_cpu_code_is_warned_of(cuda, cuda_environment, folder):
@@ -105,7 +106,9 @@ def test_the_exit_status_is_the_commands(cpu, folder):
 
 @pytest.mark.parametrize("name", ["TERM", "INT"])
 def test_signals_reach_the_command(cpu, name):
-    script = f"trap 'echo caught; exit 5' {name}; echo ready; for i in $(seq 300); do sleep .1; done"
+    script = (
+        f"trap 'echo caught; exit 5' {name}; echo ready; for i in $(seq 300); do sleep .1; done"
+    )
     command, env = cpu.opbuilder_command("run", "--", "sh", "-c", script)
     options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
     with subprocess.Popen(command, env=env, **options) as process:

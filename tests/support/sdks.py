@@ -4,6 +4,7 @@ import shutil
 import sysconfig
 
 import pytest
+
 from support import mocks
 from support.project import write
 

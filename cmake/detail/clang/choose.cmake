@@ -12,7 +12,16 @@ function(_opbuilder_clang_language out out_architecture compiler)
     math(EXPR left "${left} - 1")
     set(refused "")
     if(left GREATER 0)
-      _opbuilder_cached_answer(refused "${compiler}" "(not recognized)" -x ${${out}} "-###" -c empty)
+      _opbuilder_cached_answer(
+        refused
+        "${compiler}"
+        "(not recognized)"
+        -x
+        ${${out}}
+        "-###"
+        -c
+        empty
+      )
     endif()
     if(refused STREQUAL "")
       break()
@@ -54,8 +63,23 @@ function(_opbuilder_trial_clang out compiler)
     set(architecture 80/sm_80)
   endif()
   _opbuilder_do(architecture_flags target ${architecture})
-  list(APPEND flags ${toolkit_view} ${torch_flags} ${definitions} ${target} -fPIC -c trial.cpp)
-  _opbuilder_cached_trial(${out} "${compiler}" "|clang|${toolkit_stamp}|${flags}" "${compiler}" ${flags})
+  list(
+    APPEND flags
+    ${toolkit_view}
+    ${torch_flags}
+    ${definitions}
+    ${target}
+    -fPIC
+    -c
+    trial.cpp
+  )
+  _opbuilder_cached_trial(
+    ${out}
+    "${compiler}"
+    "|clang|${toolkit_stamp}|${flags}"
+    "${compiler}"
+    ${flags}
+  )
   return(PROPAGATE ${out})
 endfunction()
 

@@ -10,7 +10,11 @@ function(_opbuilder_clang_rule out)
   _opbuilder_clang_flags(flags "${host_path}")
   _opbuilder_shell_join(flags ${flags})
   string(REPLACE "$" "$$" flags "${flags}")
-  set(${out} "<CMAKE_CUDA_COMPILER> <DEFINES> <INCLUDES> <FLAGS> ${flags} -c <SOURCE> -o <OBJECT>" PARENT_SCOPE)
+  set(
+    ${out}
+    "<CMAKE_CUDA_COMPILER> <DEFINES> <INCLUDES> <FLAGS> ${flags} -c <SOURCE> -o <OBJECT>"
+    PARENT_SCOPE
+  )
 endfunction()
 
 function(_opbuilder_clang_offer)
@@ -94,5 +98,8 @@ Fix: keep each __device__ function in the file that calls it, or in a header"
   list(POP_BACK flags language option)
   _opbuilder_do(architecture_flags architectures ${ARGN})
   list(FILTER architectures EXCLUDE REGEX "include-ptx")
-  target_link_options(${target} PRIVATE -fgpu-rdc ${backend_device_link} ${flags} ${architectures} -Qunused-arguments)
+  target_link_options(
+    ${target}
+    PRIVATE -fgpu-rdc ${backend_device_link} ${flags} ${architectures} -Qunused-arguments
+  )
 endfunction()

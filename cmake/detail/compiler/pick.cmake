@@ -95,7 +95,10 @@ function(_opbuilder_pick_compiler out_found out_rows role candidates)
       set(row${at}_verdict "")
     elseif(
       winner
-      AND "${row${at}_origin}|${row${at}_verdict}" MATCHES "^(CXX|CUDA|HIP|NVCC|the C\\+\\+)|\\|not run"
+      AND
+        "${row${at}_origin}|${row${at}_verdict}"
+          MATCHES
+          "^(CXX|CUDA|HIP|NVCC|the C\\+\\+)|\\|not run"
     )
       string(STRIP "${row${at}_path} ${row${at}_label}" what)
       _opbuilder_note(STATUS "passing over ${row${at}_origin} (${what}): ${row${at}_verdict}")

@@ -13,7 +13,18 @@ function(_opbuilder_show path link)
     cmake_path(NATIVE_PATH link to)
     _opbuilder_work_dir(work)
     file(WRITE "${work}/junction.cmd" "@mklink /J \"%TO%\" \"%FROM%\"\r\n")
-    _opbuilder_ask(made "${CMAKE_COMMAND}" -E env "FROM=${from}" "TO=${to}" cmd /d /c junction.cmd)
+    _opbuilder_ask(
+      made
+      "${CMAKE_COMMAND}"
+      -E
+      env
+      "FROM=${from}"
+      "TO=${to}"
+      cmd
+      /d
+      /c
+      junction.cmd
+    )
     if(NOT made_status STREQUAL "0" AND NOT IS_SYMLINK "${link}")
       file(REMOVE_RECURSE "${link}")
     endif()

@@ -68,7 +68,11 @@ endfunction()
 function(_opbuilder_cuda_architectures_in_flags out_given out_pairs flags)
   set(pairs "")
   set(given FALSE)
-  if(" ${flags}" MATCHES "[ :;'\"](-gencode|--generate-code|-arch|--gpu-architecture|--cuda-gpu-arch|--offload-arch)([ =;'\"]|$)")
+  if(
+    " ${flags}"
+      MATCHES
+      "[ :;'\"](-gencode|--generate-code|-arch|--gpu-architecture|--cuda-gpu-arch|--offload-arch)([ =;'\"]|$)"
+  )
     set(given TRUE)
     string(REGEX MATCHALL "(sm|compute)_[0-9]+[af]?" codes "${flags}")
     foreach(code IN LISTS codes)

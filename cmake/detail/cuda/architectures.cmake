@@ -142,10 +142,7 @@ function(_opbuilder_cuda_parse_architectures out out_problem text origin)
     elseif(parsed STREQUAL "" AND item MATCHES "^[Nn]ative$")
       set(fault "${origin} asks for '${item}', but no GPU is visible")
     elseif(parsed STREQUAL "" OR unknown)
-      set(
-        fault
-        "${compiler} cannot compile for the architecture '${item}' in ${origin}"
-      )
+      set(fault "${compiler} cannot compile for the architecture '${item}' in ${origin}")
       _opbuilder_releases_for_architecture(releases "${unknown}")
       string(APPEND fault "${releases}")
     endif()

@@ -18,7 +18,11 @@ function(_opbuilder_roots_in_variable out name value)
       set(meant "${root}")
     endif()
   endforeach()
-  if(NOT meant STREQUAL "" AND spelt MATCHES "^:|..:|;|/bin(/nvcc[.ex]*)?/?$" AND NOT spelt STREQUAL meant)
+  if(
+    NOT meant STREQUAL ""
+    AND spelt MATCHES "^:|..:|;|/bin(/nvcc[.ex]*)?/?$"
+    AND NOT spelt STREQUAL meant
+  )
     _opbuilder_export_command(fix ${name} "${meant}")
     set(text "${name}=${value} is not one toolkit's folder, which other build tools need it to be.")
     _opbuilder_record_finding(warning ${name} "${text}\nFix: ${fix}")
@@ -67,8 +71,22 @@ function(_opbuilder_toolkit_candidates out)
   _opbuilder_other_environments(peers listed)
   _opbuilder_system_toolkit_roots(system)
   _opbuilder_provisioned_environments(provisioned)
-  set(groups own peers listed system provisioned)
-  set(origins "the environment" "a peer environment" "conda's list" "the system" provision)
+  set(
+    groups
+    own
+    peers
+    listed
+    system
+    provisioned
+  )
+  set(
+    origins
+    "the environment"
+    "a peer environment"
+    "conda's list"
+    "the system"
+    provision
+  )
   foreach(group origin IN ZIP_LISTS groups origins)
     foreach(root IN LISTS ${group})
       list(APPEND candidates "${origin}" "${root}" -)

@@ -9,7 +9,10 @@ function(_opbuilder_nvcc_define_compiler)
   endif()
   _opbuilder_nvcc_target_flag(flag)
   list(APPEND host_nvcc_flags ${flag})
-  target_compile_options(OpBuilder::TorchCUDA INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${host_nvcc_flags}>")
+  target_compile_options(
+    OpBuilder::TorchCUDA
+    INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${host_nvcc_flags}>"
+  )
   _opbuilder_rebuild_with(CUDA "${host_path}")
   _opbuilder_drop_compiler_rpath(CUDA "${host_path}")
 endfunction()

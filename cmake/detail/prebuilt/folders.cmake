@@ -12,13 +12,25 @@ function(_opbuilder_check_prebuilt_arguments caller target)
   list(FILTER bad_packages EXCLUDE REGEX "^[A-Za-z_][A-Za-z0-9_.]*$")
   if(NOT "${stray}" STREQUAL "")
     list(GET stray 0 word)
-    set(text "unknown keyword or stray argument '${word}'.\nFix: use PATTERNS, PATHS, PACKAGES, SDK, OPTIONAL or QUIET")
+    set(
+      text
+      "unknown keyword or stray argument '${word}'.\nFix: use PATTERNS, PATHS, PACKAGES, SDK, OPTIONAL or QUIET"
+    )
   elseif("${arg_PATTERNS}" STREQUAL "")
     set(text "no file is named.\nFix: give patterns such as PATTERNS libvendor*.so")
   elseif(NOT "${bad_packages}" STREQUAL "")
-    set(text "'${bad_packages}' is no name that Python imports.\nFix: give that name in PACKAGES, or a folder in PATHS")
-  elseif("SDK" IN_LIST arg_KEYWORDS_MISSING_VALUES OR (DEFINED arg_SDK AND NOT arg_SDK IN_LIST sdks))
-    set(text "'${arg_SDK}' is no SDK that OpBuilder knows.\nFix: use one of ${names}, or give its folders in PATHS")
+    set(
+      text
+      "'${bad_packages}' is no name that Python imports.\nFix: give that name in PACKAGES, or a folder in PATHS"
+    )
+  elseif(
+    "SDK" IN_LIST arg_KEYWORDS_MISSING_VALUES
+    OR (DEFINED arg_SDK AND NOT arg_SDK IN_LIST sdks)
+  )
+    set(
+      text
+      "'${arg_SDK}' is no SDK that OpBuilder knows.\nFix: use one of ${names}, or give its folders in PATHS"
+    )
   elseif(TARGET "${target}")
     set(text "there is a target of that name already.\nFix: choose another name, or call this once")
   else()
@@ -43,7 +55,16 @@ spec = importlib.util.find_spec(sys.argv[1])
 for folder in spec and (spec.submodule_search_locations or [os.path.dirname(spec.origin)]) or []:
     print('folder', folder.replace(os.sep, '/'))"
   )
-  _opbuilder_ask(locate "${python_executable}" -B -X utf8 -c "${code}" ${CMAKE_MATCH_1})
+  _opbuilder_ask(
+    locate
+    "${python_executable}"
+    -B
+    -X
+    utf8
+    -c
+    "${code}"
+    ${CMAKE_MATCH_1}
+  )
   string(REGEX MATCHALL "folder [^\r\n]+" folders "${locate_output}")
   list(TRANSFORM folders REPLACE "^folder (.*)" "\\1${rest}")
   set(${out} "${folders}" PARENT_SCOPE)

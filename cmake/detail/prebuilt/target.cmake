@@ -21,7 +21,14 @@ function(_opbuilder_judge_prebuilt out file)
 endfunction()
 
 # For each of the caller's arg_PATTERNS, all that it matches in the first of <folders> with a match.
-function(_opbuilder_match_prebuilt out out_problem caller folders places)
+function(
+  _opbuilder_match_prebuilt
+  out
+  out_problem
+  caller
+  folders
+  places
+)
   set(files "")
   set(seen "")
   set(unmatched "")
@@ -61,7 +68,11 @@ function(_opbuilder_match_prebuilt out out_problem caller folders places)
       list(GET backend_variables 0 variable)
       set(fix "set ${variable} to the SDK that has it, or name its folder in PATHS")
     endif()
-    set(${out_problem} "${caller}: no library matches ${unmatched} in\n  ${places}\nFix: ${fix}" PARENT_SCOPE)
+    set(
+      ${out_problem}
+      "${caller}: no library matches ${unmatched} in\n  ${places}\nFix: ${fix}"
+      PARENT_SCOPE
+    )
   endif()
 endfunction()
 

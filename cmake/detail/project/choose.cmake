@@ -26,9 +26,21 @@ function(_opbuilder_choose_architectures out_problem)
   endif()
   _opbuilder_cmake_architectures(archs_list ${archs_pairs})
   _opbuilder_warp_sizes(archs_warp_sizes ${archs_pairs})
-  _opbuilder_save(archs pairs origin list problem warp_sizes)
+  _opbuilder_save(
+    archs
+    pairs
+    origin
+    list
+    problem
+    warp_sizes
+  )
   string(REPLACE ";" "," sizes "[${archs_warp_sizes}]")
-  _opbuilder_json_object(json "list:LIST=${archs_list}" "found_through=${archs_origin}" "warp_sizes:JSON=${sizes}")
+  _opbuilder_json_object(
+    json
+    "list:LIST=${archs_list}"
+    "found_through=${archs_origin}"
+    "warp_sizes:JSON=${sizes}"
+  )
   _opbuilder_record_section(architectures "${json}")
 endfunction()
 

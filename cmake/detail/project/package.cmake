@@ -60,7 +60,13 @@ function(_opbuilder_publish cuda)
   endif()
   _opbuilder_write_record("")
 
-  _opbuilder_load(python torch backend archs toolkit)
+  _opbuilder_load(
+    python
+    torch
+    backend
+    archs
+    toolkit
+  )
   set(OpBuilder_BACKEND "${backend_name}")
   set(OpBuilder_TOOLKIT_ROOT "${toolkit_root}")
   set(OpBuilder_TOOLKIT_VERSION "${toolkit_version}")

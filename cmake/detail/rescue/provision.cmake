@@ -142,7 +142,12 @@ function(_opbuilder_next_download out out_problem)
 
   set(${out} "" PARENT_SCOPE)
   if(NOT name STREQUAL "")
-    _opbuilder_json_object(json "name=${name}" "packages:LIST=${packages}" "unwanted:LIST=${unwanted}")
+    _opbuilder_json_object(
+      json
+      "name=${name}"
+      "packages:LIST=${packages}"
+      "unwanted:LIST=${unwanted}"
+    )
     set(${out} "${json}" PARENT_SCOPE)
   endif()
   set(${out_problem} "${problem}" PARENT_SCOPE)

@@ -116,7 +116,13 @@ endfunction()
 # Call after find_package(Torch). Sets variables in the caller's scope.
 function(_opbuilder_after_finding_torch)
   _opbuilder_find_torch_headers()
-  _opbuilder_load(torch toolkit headers cxx host)
+  _opbuilder_load(
+    torch
+    toolkit
+    headers
+    cxx
+    host
+  )
   if(NOT TARGET torch)
     return()
   endif()

@@ -60,7 +60,7 @@ def register(folder: str) -> None:
 
 
 def open_binary(module: str, path: str, wanted: list[str]) -> ctypes.CDLL:
-    """`wanted` are folders: absolute, relative to the binary's, or under {prefix} or {CUDA_PATH}."""
+    """`wanted` are folders: absolute, relative to the binary, or under {prefix} or {CUDA_PATH}."""
     folders = []
     for entry in [".", *wanted]:
         entry = entry.replace("{prefix}", sys.prefix)

@@ -12,7 +12,10 @@ macro(_opbuilder_provide _opbuilder_method _opbuilder_name)
     if(Torch_FOUND AND CMAKE_CUDA_COMPILER_LOADED)
       _opbuilder_do(mend)
     endif()
-  elseif("${_opbuilder_name}" STREQUAL "CUDAToolkit" AND CUDA_INCLUDE_DIRS MATCHES "/_opbuilder/[^;]*$")
+  elseif(
+    "${_opbuilder_name}" STREQUAL "CUDAToolkit"
+    AND CUDA_INCLUDE_DIRS MATCHES "/_opbuilder/[^;]*$"
+  )
     find_package(CUDAToolkit ${ARGN} BYPASS_PROVIDER)
     # Torch 2.1 takes two spellings for two toolkits.
     set(CUDAToolkit_INCLUDE_DIR "${CUDA_INCLUDE_DIRS}")

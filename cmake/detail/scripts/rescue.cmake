@@ -10,7 +10,12 @@ set(_opbuilder_quiet TRUE)
 # Speaks of the command's options, where the problem names the variables that they became.
 function(reword_problem)
   set(text "${problem}")
-  string(REGEX REPLACE "\nFix: [^\n]*cmake -S [^\n]*" "\nFix: leave out --host-compiler" text "${text}")
+  string(
+    REGEX REPLACE "\nFix: [^\n]*cmake -S [^\n]*"
+    "\nFix: leave out --host-compiler"
+    text
+    "${text}"
+  )
   string(REGEX REPLACE "CMAKE_(CUDA_HOST|CXX)_COMPILER" --host-compiler text "${text}")
   string(REPLACE CMAKE_CUDA_ARCHITECTURES --arch text "${text}")
   string(REPLACE "configure with -DPython3_EXECUTABLE=" "add --python " text "${text}")

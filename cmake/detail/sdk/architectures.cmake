@@ -11,7 +11,11 @@ endfunction()
 function(_opbuilder_named_architectures_in_flags out_given out flags)
   _opbuilder_load_only(backend architecture)
   list(GET backend_architecture 0 pattern)
-  string(REGEX MATCHALL "--(offload-arch|cuda-gpu-arch|amdgpu-target)[\\]?=[^ ;>]+" given "${flags}")
+  string(
+    REGEX MATCHALL "--(offload-arch|cuda-gpu-arch|amdgpu-target)[\\]?=[^ ;>]+"
+    given
+    "${flags}"
+  )
   string(REGEX MATCHALL "${pattern}" ${out} "${given}")
   string(COMPARE NOTEQUAL "${given}" "" ${out_given})
   return(PROPAGATE ${out} ${out_given})
@@ -23,7 +27,16 @@ function(_opbuilder_why_unknown out name)
   _opbuilder_clang_flags(flags "${host_path}")
   _opbuilder_named_architecture_flags(flag ${name})
   set(pattern "error: ([^;\n]*)")
-  _opbuilder_cached_answer(${out} "${host_path}" "${pattern}" ${flags} ${flag} "-###" -c empty)
+  _opbuilder_cached_answer(
+    ${out}
+    "${host_path}"
+    "${pattern}"
+    ${flags}
+    ${flag}
+    "-###"
+    -c
+    empty
+  )
   return(PROPAGATE ${out})
 endfunction()
 
@@ -92,7 +105,10 @@ function(_opbuilder_named_parse_architectures out out_problem text origin)
   _opbuilder_own_architecture_words(words "${text}")
   _opbuilder_drop_other_makers(words)
   if(words STREQUAL "")
-    _opbuilder_note(STATUS "passing over ${origin}, which names no architecture of ${backend_label}")
+    _opbuilder_note(
+      STATUS
+      "passing over ${origin}, which names no architecture of ${backend_label}"
+    )
     _opbuilder_named_default_architectures(${out} ignored ${out_problem})
     return(PROPAGATE ${out} ${out_problem})
   endif()
@@ -151,7 +167,12 @@ function(_opbuilder_named_default_architectures out out_origin out_problem)
   if(names)
     _opbuilder_named_parse_architectures(names problem "${names}" "${origin}")
     list(GET backend_architecture_variables -1 variable)
-    string(REPLACE "set ${origin} to your GPU's" "install a newer SDK, or set ${variable} to another" problem "${problem}")
+    string(
+      REPLACE "set ${origin} to your GPU's"
+      "install a newer SDK, or set ${variable} to another"
+      problem
+      "${problem}"
+    )
   else()
     set(origin "torch's list")
     _opbuilder_named_fallback_architectures(names)
@@ -174,7 +195,10 @@ function(_opbuilder_named_check_gpu_fit)
   list(JOIN ARGN " " list)
   foreach(gpu IN LISTS gpus)
     if(NOT " ${list} " MATCHES " ${gpu}[ :]|-generic")
-      set(text "code for ${list} will not run on this machine's ${gpu}.\nFix: add it to ${variable}")
+      set(
+        text
+        "code for ${list} will not run on this machine's ${gpu}.\nFix: add it to ${variable}"
+      )
       _opbuilder_record_finding(warning architectures "${text}")
       _opbuilder_note(STATUS "${text}")
     endif()

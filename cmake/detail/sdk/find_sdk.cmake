@@ -47,7 +47,16 @@ function(_opbuilder_inspect_sdk kit_root)
   _opbuilder_sdk_version(kit_version kit_full_version "${kit_include_dirs}")
   set(kit_found "")
   set(kit_missing "")
-  set(fields root include_dirs library_dirs version full_version found missing)
+  set(
+    fields
+    root
+    include_dirs
+    library_dirs
+    version
+    full_version
+    found
+    missing
+  )
   _opbuilder_component_names(names)
   foreach(name IN LISTS names)
     _opbuilder_sdk_component(library header ${name})
@@ -135,7 +144,13 @@ function(_opbuilder_sdk_find_runtime out_problem)
     if(verdict STREQUAL "" AND (best STREQUAL "" OR kit_version STREQUAL wanted))
       if(best)
         list(POP_FRONT best best_root best_label best_origin)
-        _opbuilder_add_candidate(rows "${best_root}" "${best_label}" "${best_origin}" "${label} fits better")
+        _opbuilder_add_candidate(
+          rows
+          "${best_root}"
+          "${best_label}"
+          "${best_origin}"
+          "${label} fits better"
+        )
       endif()
       set(best "${root}" "${label}" "${origin}")
       foreach(field IN LISTS kit_fields)

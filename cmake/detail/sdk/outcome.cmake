@@ -27,7 +27,10 @@ function(_opbuilder_no_sdk_problem out wanted rows)
     list(JOIN backend_variables ", " variables)
     list(JOIN backend_roots ", " roots)
     set(problem "no ${backend_label} SDK fits ${need}.${table}")
-    string(APPEND problem "\nIt was looked for through ${variables} and PATH, beside torch, and in ${roots}.")
+    string(
+      APPEND problem
+      "\nIt was looked for through ${variables} and PATH, beside torch, and in ${roots}."
+    )
   endif()
   set(${out} "${problem}\nFix: ${fix}" PARENT_SCOPE)
 endfunction()
@@ -36,7 +39,10 @@ function(_opbuilder_accept_sdk wanted rows)
   _opbuilder_load(toolkit)
   set(_OPBUILDER_SDK_${backend_name} "${toolkit_root}" CACHE INTERNAL "")
   if(NOT toolkit_version STREQUAL wanted)
-    _opbuilder_note(STATUS "${backend_label}'s runtime is ${toolkit_version}, and torch's is ${wanted}")
+    _opbuilder_note(
+      STATUS
+      "${backend_label}'s runtime is ${toolkit_version}, and torch's is ${wanted}"
+    )
   endif()
 
   _opbuilder_sdk_complete_command(fix)

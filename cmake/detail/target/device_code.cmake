@@ -41,7 +41,11 @@ function(_opbuilder_target_architectures out_ours out_theirs target)
   _opbuilder_target_variable(flags ${target} CMAKE_CUDA_FLAGS)
   _opbuilder_architectures_in_flags(in_options ignored "${options}")
   _opbuilder_architectures_in_flags(in_flags theirs "${flags} ${options}")
-  if(in_flags AND "${flags} ${options}" MATCHES "[ :;]--?(arch|gpu-architecture)[= ;\\]+(all-major|all|native)")
+  if(
+    in_flags
+    AND
+      "${flags} ${options}" MATCHES "[ :;]--?(arch|gpu-architecture)[= ;\\]+(all-major|all|native)"
+  )
     _opbuilder_expand_architecture_word(theirs ${CMAKE_MATCH_2})
   endif()
   if(in_flags AND theirs STREQUAL "")

@@ -163,7 +163,11 @@ function(_opbuilder_install_plain_libraries target closure)
       get_target_property(imported "${item}" IMPORTED)
       get_target_property(ours "${item}" _OPBUILDER_TARGET)
       if(type STREQUAL "SHARED_LIBRARY" AND NOT imported AND NOT ours)
-        install(TARGETS ${item} LIBRARY DESTINATION "${destination}" RUNTIME DESTINATION "${destination}")
+        install(
+          TARGETS ${item}
+          LIBRARY DESTINATION "${destination}"
+          RUNTIME DESTINATION "${destination}"
+        )
       endif()
     endif()
   endforeach()

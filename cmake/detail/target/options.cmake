@@ -25,7 +25,11 @@ function(_opbuilder_add_options target language _options)
         target_compile_options(${target} PRIVATE "$<${condition}:${option}>")
       endif()
     elseif(NOT option STREQUAL "")
-      if(language STREQUAL "CUDA" AND option MATCHES "^-D." AND NOT CMAKE_CUDA_COMPILER_ID STREQUAL "Clang")
+      if(
+        language STREQUAL "CUDA"
+        AND option MATCHES "^-D."
+        AND NOT CMAKE_CUDA_COMPILER_ID STREQUAL "Clang"
+      )
         _opbuilder_nvcc_literal(option "${option}")
       endif()
       string(REGEX REPLACE "([^-A-Za-z0-9_./=:+,;])" "\\\\\\1" option "${option}")

@@ -31,7 +31,16 @@ function(_opbuilder_require_functions target name)
 
   _opbuilder_work_dir(work)
   _opbuilder_rpath_free_specs(specs "${cxx_path}")
-  set(command ${specs} -w call.cpp "${library}" -Wl,--allow-shlib-undefined -o call)
+  set(
+    command
+    ${specs}
+    -w
+    call.cpp
+    "${library}"
+    -Wl,--allow-shlib-undefined
+    -o
+    call
+  )
   if(MSVC)
     _opbuilder_linkable(library "${library}")
     _opbuilder_make_import_libraries()

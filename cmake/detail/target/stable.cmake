@@ -78,7 +78,10 @@ function(_opbuilder_symbol_check_arguments out target)
     endif()
   endforeach()
   if(NOT arguments STREQUAL "" AND MSVC)
-    _opbuilder_note(STATUS "${target}: its symbols are not checked against the stable ABI on Windows")
+    _opbuilder_note(
+      STATUS
+      "${target}: its symbols are not checked against the stable ABI on Windows"
+    )
     set(arguments "")
   elseif(NOT arguments STREQUAL "")
     _opbuilder_python_include_dirs(dirs)

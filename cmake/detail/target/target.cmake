@@ -65,7 +65,11 @@ endfunction()
 function(_opbuilder_ship_target target)
   _opbuilder_add_after_link(${target})
   set(destination "$<TARGET_PROPERTY:${target},_OPBUILDER_DESTINATION>")
-  install(TARGETS ${target} LIBRARY DESTINATION "${destination}" RUNTIME DESTINATION "${destination}")
+  install(
+    TARGETS ${target}
+    LIBRARY DESTINATION "${destination}"
+    RUNTIME DESTINATION "${destination}"
+  )
   _opbuilder_get(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
   if(loader)
     cmake_path(GET loader FILENAME name)

@@ -5,7 +5,11 @@ include_guard(GLOBAL)
 # <out_status> to how it ended.
 function(_opbuilder_run_probe out_report out_output out_status interpreter)
   set(key "")
-  foreach(name IN ITEMS dlls libraries requirements wheels probe)
+  foreach(
+    name
+    IN
+    ITEMS dlls libraries requirements wheels probe
+  )
     _opbuilder_script(script opbuilder_${name}.py)
     file(MD5 "${script}" code)
     string(APPEND key ${code})

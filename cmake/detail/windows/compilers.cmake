@@ -11,7 +11,15 @@ function(_opbuilder_windows_compiler_folders out)
   _opbuilder_program_files_glob(vswhere "Microsoft Visual Studio/Installer/vswhere.exe")
   if(NOT vswhere STREQUAL "")
     list(GET vswhere 0 vswhere)
-    _opbuilder_ask_once(where "${vswhere}" -products * -property installationPath -utf8)
+    _opbuilder_ask_once(
+      where
+      "${vswhere}"
+      -products
+      *
+      -property
+      installationPath
+      -utf8
+    )
     _opbuilder_forward_slashes(where_output "${where_output}")
     string(REGEX MATCHALL "[^\r\n]+" installations "${where_output}")
     foreach(installation IN LISTS installations)

@@ -86,7 +86,17 @@ endfunction()
 function(_opbuilder_generator_problem out)
   set(${out} "" PARENT_SCOPE)
   if(CMAKE_GENERATOR MATCHES "^Visual Studio")
-    _opbuilder_shell_join(fix cmake --fresh -G Ninja -S "${CMAKE_SOURCE_DIR}" -B "${CMAKE_BINARY_DIR}")
+    _opbuilder_shell_join(
+      fix
+      cmake
+      --fresh
+      -G
+      Ninja
+      -S
+      "${CMAKE_SOURCE_DIR}"
+      -B
+      "${CMAKE_BINARY_DIR}"
+    )
     set(
       ${out}
       "the generator ${CMAKE_GENERATOR} takes its own nvcc and host compiler, which may not fit torch.

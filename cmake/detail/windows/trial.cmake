@@ -20,7 +20,15 @@ function(_opbuilder_windows_trial_compiler out role compiler)
     _opbuilder_trial_torch_flags(flags)
     list(TRANSFORM flags REPLACE "^-std=" "/std:")
     _opbuilder_torch_libraries(c10 c10)
-    list(APPEND command ${flags} /utf-8 /DNOMINMAX /LD trial.cpp ${c10})
+    list(
+      APPEND command
+      ${flags}
+      /utf-8
+      /DNOMINMAX
+      /LD
+      trial.cpp
+      ${c10}
+    )
     _opbuilder_cached_trial(error "${compiler}" "cxx|$ENV{INCLUDE}" ${command})
     if(NOT error STREQUAL "")
       set(${out} "cannot build against torch: ${error}" PARENT_SCOPE)

@@ -95,7 +95,12 @@ def _import(library: ctypes.CDLL, path: str, name: str) -> ModuleType:
 
 
 def load_binary(
-    path: str, identity: str, name: str, wanted: dict[str, str], as_module: bool, dll_dirs: list[str]
+    path: str,
+    identity: str,
+    name: str,
+    wanted: dict[str, str],
+    as_module: bool,
+    dll_dirs: list[str],
 ) -> Any:
     """Copies with one `identity` are loaded once, so that operators are not registered twice."""
     import torch

@@ -129,7 +129,9 @@ class Extension(Request):
         self.definitions = list(definitions)
         self.cxx_flags, self.cuda_flags = list(cxx_flags), list(cuda_flags)
         self.link_flags = [os.path.abspath(f) if os.path.isfile(f) else f for f in link_flags]
-        self.has_kernels = any(n.endswith((".cu", ".cuh", ".hip")) for n in [*self.sources, *self.texts])
+        self.has_kernels = any(
+            n.endswith((".cu", ".cuh", ".hip")) for n in [*self.sources, *self.texts]
+        )
         self.with_cuda, self.program = with_cuda, program
         self.functions = {library: as_list(names) for library, names in (functions or {}).items()}
         for function in (name for names in self.functions.values() for name in names):

@@ -53,7 +53,10 @@ def _end_by(number: int) -> int:
 
 
 def run(
-    command: Sequence[str], python: str | None, host_compiler: str | None, arch: Sequence[str] | None
+    command: Sequence[str],
+    python: str | None,
+    host_compiler: str | None,
+    arch: Sequence[str] | None,
 ) -> int:
     choices = variables.choose(python, host_compiler, arch)
     variables.report(choices)

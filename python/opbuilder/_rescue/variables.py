@@ -116,5 +116,7 @@ def report(choices: Choices) -> None:
             f"{choices.no_cuda}"
         )
     elif (record["architectures"] or {}).get("found_through") == "torch's list":
-        lines.append("no GPU is visible. To build for fewer, name yours in --arch or TORCH_CUDA_ARCH_LIST")
+        lines.append(
+            "no GPU is visible. To build for fewer, name yours in --arch or TORCH_CUDA_ARCH_LIST"
+        )
     say(*lines)
