@@ -1,4 +1,5 @@
 import shutil
+import signal
 import sys
 
 import pytest
@@ -7,6 +8,10 @@ pytest.register_assert_rewrite("support")
 
 from support import mocks  # noqa: E402
 from support.project import Project  # noqa: E402
+
+# A shell's background job ignores it, and so would the commands that tests interrupt.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -103,4 +103,6 @@ def test_an_unchanged_setup_py_under_run(gpu, folder):
     command = gpu.python, "setup.py", "build_ext", "--build-lib", gpu.binary
     gpu.run(*command, cwd=gpu.source).fails("mismatches the version")
     gpu.under_run(*command, cwd=gpu.source).ok("passing over CUDA_HOME")
-    sanitized(gpu, gpu.source / "run.py").ok("axpy matches torch on cuda", "0 errors")
+    # As with any module that setuptools builds, torch comes first.
+    code = f"import runpy, torch; runpy.run_path({str(gpu.source / 'run.py')!r})"
+    sanitized(gpu, "-c", code).ok("axpy matches torch on cuda", "0 errors")

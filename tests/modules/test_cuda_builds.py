@@ -103,8 +103,8 @@ def test_the_module_alone_checks_the_projects_own_cuda(cuda, real_toolkit, pip):
     cuda.write(body, "CXX CUDA", {"m.cpp": mocks.MODULE, "k.cu": KERNEL}).configure().ok()
     cuda.build().ok()
 
-    cuda.python = pip.add_torch(cuda="10.2").python
-    cuda.configure().fails("torch was built with CUDA 10.2", "--toolchain")
+    cuda.python = pip.add_torch(cuda="10.1").python
+    cuda.configure().fails("torch was built with CUDA 10.1", "--toolchain")
 
 
 def test_thrust_serves_host_code_too(cuda):

@@ -11,11 +11,11 @@ FILES = {"m.cpp": mocks.MODULE, "k.cu": KERNEL, "use.cpp": "void launch();\nvoid
 
 
 def test_the_nvcc_that_the_project_enabled_is_the_one_judged(cuda, conda, real_toolkit):
-    mocks.toolkit(conda.add_torch(cuda="10.2").prefix, "10.2", mocks.TARGET, max_gcc=99)
+    mocks.toolkit(conda.add_torch(cuda="10.1").prefix, "10.1", mocks.TARGET, max_gcc=99)
     cuda.python = conda.python
     cuda.env["CUDACXX"] = f"{real_toolkit[0]}/bin/nvcc"
     body = "find_package(CondaCUDA REQUIRED)\nenable_language(CUDA)\ninclude(TorchExtension)"
-    cuda.write(body).configure().fails("chosen with CMAKE_CUDA_COMPILER", "built with CUDA 10.2")
+    cuda.write(body).configure().fails("chosen with CMAKE_CUDA_COMPILER", "built with CUDA 10.1")
 
 
 def test_the_three_modules_together(cuda):
