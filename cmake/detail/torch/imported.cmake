@@ -130,7 +130,7 @@ function(_opbuilder_posix_torch_options)
       set(wanted "$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_NO_OPENMP>>>")
       if(cxx_id STREQUAL "GNU")
         # Clang drives a link of device code, and would take its own runtime.
-        string(APPEND openmp "$<$<LINK_LANG_AND_ID:CUDA,Clang>:=libgomp>")
+        set(openmp "$<IF:$<LINK_LANG_AND_ID:CUDA,Clang>,-lgomp,${openmp}>")
       endif()
       target_link_options(OpBuilder::Torch INTERFACE "$<HOST_LINK:$<${wanted}:${openmp}>>")
     endif()
