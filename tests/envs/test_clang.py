@@ -21,7 +21,7 @@ thorough = pytest.mark.thorough
 
 @pytest.fixture
 def clang():
-    return environments.get("clang22") / "bin/clang++"
+    return environments.get("clang") / "bin/clang++"
 
 
 @pytest.fixture
@@ -46,12 +46,14 @@ def test_the_cuda_example_with_the_toolchain_file(project, clang, name):
     project.build().ok()
     project.run_example().ok("axpy matches torch on cpu")
     has_code_for(project, project.module(), "8.0")
-    assert not [folder for folder in dynamic(project.module(), "RPATH") if "clang22" in folder]
+    assert not [folder for folder in dynamic(project.module(), "RPATH") if "/clang/" in folder]
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
-def test_nvccs_flags_and_device_linking(light, clang, generator):
-    light.generator = generator
+def test_nvccs_flags_and_device_linking(light, pip, generator):
+    light.generator, clang = generator, "/usr/bin/clang++-19"
+    toolkit = light.env["CUDA_HOME"] = environments.get("drifted")
+    pip.add_torch(cuda="12.6", loads=[toolkit / "lib/libcudart.so.12"])
     options = "-Xptxas -v --use_fast_math --expt-extended-lambda -Xcompiler -Wall -lineinfo"
     more = f"caller.cu one.cu SEPARABLE_COMPILATION CUDA_OPTIONS {options} CUDA_ARCHITECTURES 80 90"
     result = light.write(BODY.format(more), files=FILES).configure(f"-DCMAKE_CUDA_COMPILER={clang}")
@@ -61,15 +63,21 @@ def test_nvccs_flags_and_device_linking(light, clang, generator):
     has_code_for(light, light.module(), "8.0", "9.0")
 
 
+def test_device_linking_is_refused_without_clangs_tools(light, clang):
+    light.write(BODY.format("SEPARABLE_COMPILATION"), files=FILES)
+    result = light.configure(f"-DCMAKE_CUDA_COMPILER={clang}")
+    result.fails("needs llvm-offload-binary and clang-linker-wrapper", "Fix: use a Clang")
+
+
 def test_the_jit_loader_and_doctor(light, clang, folder):
     light.write("", files=FILES).env["CUDACXX"] = clang
-    light.opbuilder("doctor").ok("Clang 22", "your extensions: CPU and CUDA")
+    light.opbuilder("doctor").ok("Clang 23", "your extensions: CPU and CUDA")
     jit = Jit(folder, light.python)
     jit.env.update(CUDACXX=clang, CUDA_HOME="/usr/local/cuda", TORCH_CUDA_ARCH_LIST="8.0")
     sources = [str(light.source / name) for name in ("m.cpp", "k.cu")]
     jit.run(f"print(opbuilder.load('m', {sources}).value())").ok("default")
     (binary,) = [path for path in jit.cache.rglob("m*.so") if "CMakeFiles" not in path.parts][:1]
-    assert b"clang version 22" in binary.read_bytes()
+    assert b"clang version 23" in binary.read_bytes()
 
 
 def test_a_clang_that_is_too_old_is_passed_over_unless_it_was_chosen(light):
@@ -78,3 +86,14 @@ def test_a_clang_that_is_too_old_is_passed_over_unless_it_was_chosen(light):
     light.build().ok()
     result = light.configure("--fresh", "-DCMAKE_CUDA_COMPILER=/usr/bin/clang++-15")
     result.fails("the compiler in CMAKE_CUDA_COMPILER does not compile for CUDA", "Fix: ")
+
+
+@thorough
+def test_the_printed_command_installs_a_clang_that_fits(light, tmp_path):
+    light.write(BODY.format(""), files=FILES).env["HOME"] = tmp_path / "home"
+    (tmp_path / "home/.conda").mkdir(parents=True)
+    light.options += ["-DOPBUILDER_BACKEND=clang"]
+    fix = light.configure().fails("no Clang compiles for CUDA").fix
+    environments.run_fix(fix, HOME=tmp_path / "home", MAMBA_ROOT_PREFIX=tmp_path / "root")
+    light.configure().ok("(from conda's list)")
+    light.build().ok()

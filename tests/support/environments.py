@@ -25,7 +25,7 @@ CONDA = {
     "gcc8/env": "gxx_linux-64=8",
     "glibc2.12/env": "gxx_linux-64=11 sysroot_linux-64=2.12",
     "glibc2.17/env": "gxx_linux-64=11 sysroot_linux-64=2.17",
-    "clang22/env": "clangxx=22",
+    "clang/env": "clangxx=23 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
     "nvjitlink12.0/env": "libnvjitlink=12.0",
     "cmake3.25/env": "cmake=3.25.1",

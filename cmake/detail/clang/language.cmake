@@ -79,27 +79,3 @@ function(_opbuilder_clang_define_compiler)
   _opbuilder_rebuild_with(CUDA "${host_path}")
   _opbuilder_drop_compiler_rpath(CUDA "${host_path}")
 endfunction()
-
-# Clang links device code as part of the one link, which it must then drive.
-function(_opbuilder_clang_link_device_code target)
-  _opbuilder_load(backend host)
-  get_target_property(type ${target} TYPE)
-  if(NOT backend_device_link OR type STREQUAL "STATIC_LIBRARY")
-    _opbuilder_refuse(
-      "${target}: with ${backend_label} and Clang, OpBuilder cannot link this target's device code separately.
-Fix: keep each __device__ function in the file that calls it, or in a header"
-    )
-  endif()
-  set_target_properties(${target} PROPERTIES CUDA_SEPARABLE_COMPILATION OFF LINKER_LANGUAGE CUDA)
-  set(compile_flags ${backend_device_link})
-  list(FILTER compile_flags INCLUDE REGEX "driver")
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-fgpu-rdc;${compile_flags}>")
-  _opbuilder_clang_flags(flags "${host_path}")
-  list(POP_BACK flags language option)
-  _opbuilder_do(architecture_flags architectures ${ARGN})
-  list(FILTER architectures EXCLUDE REGEX "include-ptx")
-  target_link_options(
-    ${target}
-    PRIVATE -fgpu-rdc ${backend_device_link} ${flags} ${architectures} -Qunused-arguments
-  )
-endfunction()

@@ -36,7 +36,11 @@ function(_opbuilder_cuda_clang_candidates out)
 endfunction()
 
 function(_opbuilder_cuda_clang_command out)
-  _opbuilder_conda_create(${out} clang -c conda-forge clangxx)
+  # By itself it would bring the newest GCC's headers, which few interpreters' libstdc++ can serve.
+  _opbuilder_newest_fitting_gcc(newest ignored cxx)
+  _opbuilder_conda_platform(platform)
+  set(headers libstdcxx-devel_${platform}=${newest} libgcc-devel_${platform}=${newest})
+  _opbuilder_conda_create(${out} clang -c conda-forge clangxx ${headers})
   return(PROPAGATE ${out})
 endfunction()
 
