@@ -34,6 +34,7 @@ Fix: keep each __device__ function in the file that calls it, or in a header"
   _opbuilder_require_clangs_tools(${target} ${flags})
 
   set_target_properties(${target} PROPERTIES CUDA_SEPARABLE_COMPILATION OFF LINKER_LANGUAGE CUDA)
+  _opbuilder_drop_compiler_rpath(CUDA "${host_path}")
   list(FILTER backend_device_link INCLUDE REGEX "driver")
   list(APPEND common ${backend_device_link})
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${common}>")

@@ -74,3 +74,36 @@ function(_opbuilder_rpath_free_specs out compiler)
   endif()
   set(${out} "-specs=${work}/${id}.specs" PARENT_SCOPE)
 endfunction()
+
+# Keeps the RPATH that <compiler> would add by itself out of links that it drives.
+function(_opbuilder_drop_compiler_rpath language compiler)
+  _opbuilder_rpath_free_specs(flag "${compiler}")
+  if(NOT flag STREQUAL "")
+    _opbuilder_genex_literal(flag "${flag}")
+    target_link_options(
+      OpBuilder::Torch
+      INTERFACE "$<HOST_LINK:$<$<LINK_LANGUAGE:${language}>:${flag}>>"
+    )
+  endif()
+endfunction()
+
+# CMake leaves a folder out of the RPATH when the compiler searches it, as conda's does torch's.
+# Our own targets name their folders outright. This serves the project's other ones.
+function(_opbuilder_restore_implicit_rpath)
+  _opbuilder_torch_libraries(library c10)
+  cmake_path(GET library PARENT_PATH folder)
+  foreach(implicit IN LISTS CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    if(EXISTS "${implicit}")
+      file(REAL_PATH "${implicit}" implicit)
+    endif()
+    if(implicit STREQUAL folder)
+      _opbuilder_genex_literal(folder "${folder}")
+      set(plain "$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_TARGET>>>")
+      target_link_options(
+        OpBuilder::Torch
+        INTERFACE "$<HOST_LINK:$<${plain}:LINKER:-rpath,${folder}>>"
+      )
+      return()
+    endif()
+  endforeach()
+endfunction()

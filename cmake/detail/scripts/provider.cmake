@@ -1,5 +1,5 @@
-# The toolchain file has project() include this, which puts rescue/torch_package.cmake around
-# find_package(). A search that the macro does not make is left to CMake.
+# The toolchain file has project() include this, which puts rescue/torch_hints.cmake before
+# find_package() and rescue/torch_targets.cmake after it. Other searches are left to CMake.
 cmake_policy(VERSION 3.25)
 
 macro(_opbuilder_provide _opbuilder_method _opbuilder_name)

@@ -1,73 +1,6 @@
 # The imported targets OpBuilder::Torch and ::TorchPython.
 include_guard(GLOBAL)
 
-# The file that links the library <name> of the torch in <root>, or "".
-function(_opbuilder_torch_library_in out root name)
-  set(dirs "${root}/lib")
-  if(root MATCHES "^(.*)/[Ll]ib/site-packages/torch$")
-    # On Windows, conda moves most of them and leaves no links.
-    list(APPEND dirs "${CMAKE_MATCH_1}/Library/lib")
-  endif()
-  _opbuilder_library_file(${out} link ${name} "${dirs}")
-  return(PROPAGATE ${out})
-endfunction()
-
-# The real files of torch's libraries. In conda, torch/lib holds only links to them.
-function(_opbuilder_torch_libraries out)
-  _opbuilder_load(torch)
-  set(paths "")
-  foreach(name IN LISTS ARGN)
-    _opbuilder_torch_library_in(found "${torch_root}" ${name})
-    foreach(path IN LISTS found)
-      file(REAL_PATH "${path}" path)
-      list(APPEND paths "${path}")
-    endforeach()
-  endforeach()
-  set(${out} "${paths}" PARENT_SCOPE)
-endfunction()
-
-# The environment's own folders of <kind> "include", "lib" or "dll", which nothing searches unasked.
-function(_opbuilder_environment_dirs out kind)
-  _opbuilder_load(python)
-  set(dirs "")
-  foreach(prefix IN LISTS python_prefixes)
-    if(NOT prefix MATCHES "^/(usr(/local)?)?$")
-      _opbuilder_layout_dirs(found ${kind} environment "${prefix}")
-      list(APPEND dirs ${found})
-    endif()
-  endforeach()
-  set(${out} "${dirs}" PARENT_SCOPE)
-endfunction()
-
-# Sets <out> to the flag that turns OpenMP on for a compiler, or to "" where that is unsafe.
-function(_opbuilder_openmp_flag out compiler_id)
-  _opbuilder_load(torch)
-  set(${out} -fopenmp PARENT_SCOPE)
-  _opbuilder_target_system(system)
-  if(system STREQUAL "windows")
-    _opbuilder_windows_openmp_flag(${out})
-    return(PROPAGATE ${out})
-  elseif(APPLE)
-    set(${out} "" PARENT_SCOPE)
-  elseif(compiler_id STREQUAL "Clang" AND torch_openmp MATCHES "/libgomp[^/]*$")
-    # A second runtime would disagree with torch's on thread numbers, and so on who does what.
-    _opbuilder_note(
-      WARNING
-      "Clang cannot use torch's OpenMP runtime (${torch_openmp}), so at::parallel_for will be serial.
-Fix: build with GCC"
-    )
-    set(${out} "" PARENT_SCOPE)
-  endif()
-endfunction()
-
-function(_opbuilder_use_openmp language flag)
-  set(wanted "$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_NO_OPENMP>>>")
-  target_compile_options(
-    OpBuilder::Torch
-    INTERFACE "$<$<AND:${wanted},$<COMPILE_LANGUAGE:${language}>>:${flag}>"
-  )
-endfunction()
-
 function(_opbuilder_define_torch_targets)
   if(TARGET OpBuilder::Torch)
     return()
@@ -187,37 +120,4 @@ function(_opbuilder_rebuild_with language compiler)
     OpBuilder::Torch
     INTERFACE "$<$<COMPILE_LANGUAGE:${language}>:_OPBUILDER_COMPILER=0x${stamp}>"
   )
-endfunction()
-
-# Keeps the RPATH that <compiler> would add by itself out of links that it drives.
-function(_opbuilder_drop_compiler_rpath language compiler)
-  _opbuilder_rpath_free_specs(flag "${compiler}")
-  if(NOT flag STREQUAL "")
-    _opbuilder_genex_literal(flag "${flag}")
-    target_link_options(
-      OpBuilder::Torch
-      INTERFACE "$<HOST_LINK:$<$<LINK_LANGUAGE:${language}>:${flag}>>"
-    )
-  endif()
-endfunction()
-
-# CMake leaves a folder out of the RPATH when the compiler searches it, as conda's does torch's.
-# Our own targets name their folders outright. This serves the project's other ones.
-function(_opbuilder_restore_implicit_rpath)
-  _opbuilder_torch_libraries(library c10)
-  cmake_path(GET library PARENT_PATH folder)
-  foreach(implicit IN LISTS CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-    if(EXISTS "${implicit}")
-      file(REAL_PATH "${implicit}" implicit)
-    endif()
-    if(implicit STREQUAL folder)
-      _opbuilder_genex_literal(folder "${folder}")
-      set(plain "$<NOT:$<BOOL:$<TARGET_PROPERTY:_OPBUILDER_TARGET>>>")
-      target_link_options(
-        OpBuilder::Torch
-        INTERFACE "$<HOST_LINK:$<${plain}:LINKER:-rpath,${folder}>>"
-      )
-      return()
-    endif()
-  endforeach()
 endfunction()

@@ -43,10 +43,10 @@ def _ops(record: Record) -> list[dict[str, Any]]:
         return [{"name": "your libraries", "cpu": cpu, "cuda": cuda}]
     ops: list[dict[str, Any]] = [{"name": "your extensions", "cpu": cpu, "cuda": cuda}]
     cpu = cpu and "kernels" not in stopped
+    # Our own ops use their GPU kernels only on NVIDIA's GPUs.
+    for_nvidia = _gpu_kind(record) in ("CUDA", None)
     for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):
-        has_cuda = any(project.parent.rglob("*.cu"))
-        if _gpu_kind(record) not in ("CUDA", None) and project.parent.name == "allreduce":
-            has_cuda = False  # It is written in PTX.
+        has_cuda = for_nvidia and any(project.parent.rglob("*.cu"))
         ops.append({"name": project.parent.name, "cpu": cpu, "cuda": cuda if has_cuda else None})
     return ops
 

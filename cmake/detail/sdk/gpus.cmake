@@ -1,0 +1,48 @@
+# This machine's GPUs of another maker, and whether code will run on them.
+include_guard(GLOBAL)
+
+# Never cached: nodes share a home.
+function(_opbuilder_named_gpus out)
+  _opbuilder_load(backend toolkit gpus)
+  if(NOT gpus_known)
+    set(gpus_found "")
+    list(POP_FRONT backend_query name)
+    _opbuilder_locate_program(program "${name}")
+    if(name AND EXISTS "${toolkit_root}/bin/${name}")
+      set(program "${toolkit_root}/bin/${name}")
+    endif()
+    _opbuilder_distrust(distrust "${program}")
+    if(name AND NOT program STREQUAL "" AND distrust STREQUAL "")
+      _opbuilder_run(query 30 "${program}" ${backend_query})
+      string(REGEX REPLACE "[][;\\]" " " query_output "${query_output}")
+      string(REGEX MATCHALL "[^\r\n]+" lines "${query_output}")
+      foreach(line IN LISTS lines)
+        _opbuilder_look_up(found "${line}" "${backend_gpus}")
+        list(APPEND gpus_found ${found})
+      endforeach()
+      list(REMOVE_DUPLICATES gpus_found)
+    endif()
+    _opbuilder_save(gpus found)
+    _opbuilder_json_object(json "capabilities:LIST=${gpus_found}" "driver_cuda=")
+    _opbuilder_record_section(gpus "${json}")
+  endif()
+  set(${out} "${gpus_found}" PARENT_SCOPE)
+endfunction()
+
+# There is nothing like PTX, so a GPU needs code of its own.
+function(_opbuilder_named_check_gpu_fit)
+  _opbuilder_load(backend)
+  _opbuilder_named_gpus(gpus)
+  list(GET backend_architecture_variables -1 variable)
+  list(JOIN ARGN " " list)
+  foreach(gpu IN LISTS gpus)
+    if(NOT " ${list} " MATCHES " ${gpu}[ :]|-generic")
+      set(
+        text
+        "code for ${list} will not run on this machine's ${gpu}.\nFix: add it to ${variable}"
+      )
+      _opbuilder_record_finding(warning architectures "${text}")
+      _opbuilder_note(STATUS "${text}")
+    endif()
+  endforeach()
+endfunction()

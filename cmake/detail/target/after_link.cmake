@@ -1,0 +1,64 @@
+# The steps after a link: the check that the binary loads, and a module's stubs.
+include_guard(GLOBAL)
+
+function(_opbuilder_add_after_link target)
+  _opbuilder_load(python)
+  _opbuilder_get(module TARGET ${target} PROPERTY _OPBUILDER_MODULE)
+  _opbuilder_get(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
+  _opbuilder_setting(verify OPBUILDER_VERIFY ON)
+
+  _opbuilder_symbol_check_arguments(arguments ${target})
+  if(loader)
+    list(APPEND arguments "-DLOADER=${loader}")
+  endif()
+  # The JIT loader imports it next.
+  if(CMAKE_CROSSCOMPILING OR _OPBUILDER_JIT)
+    set(verify OFF)
+  endif()
+  if(verify AND python_state STREQUAL "libtorch")
+    if(CMAKE_HOST_UNIX AND EXISTS /usr/bin/ldd)
+      list(APPEND arguments -DLDD=/usr/bin/ldd)
+    endif()
+  elseif(verify)
+    _opbuilder_record_path(record)
+    list(
+      APPEND arguments
+      "-DPYTHON=${python_executable}"
+      "-DRECORD=${record}"
+      "-DDRIVER_STUB=$<TARGET_PROPERTY:${target},_OPBUILDER_DRIVER_STUB>"
+      "-DDLL_DIRS=$<GENEX_EVAL:$<TARGET_PROPERTY:${target},_OPBUILDER_BUILD_DLL_DIRS>>"
+    )
+  endif()
+  if(NOT arguments STREQUAL "")
+    _opbuilder_script(script after_link.cmake)
+    add_custom_command(
+      TARGET ${target}
+      POST_BUILD
+      COMMAND
+        "${CMAKE_COMMAND}" "-DBINARY=$<TARGET_FILE:${target}>" "-DMODULE=${module}" ${arguments} -P
+        "${script}"
+      VERBATIM
+    )
+  endif()
+endfunction()
+
+function(_opbuilder_add_stubs target destination)
+  _opbuilder_load(python)
+  _opbuilder_run(tool 60 "${python_executable}" -B -c "import pybind11_stubgen")
+  if(NOT tool_status STREQUAL "0")
+    _opbuilder_pip_install(fix pybind11-stubgen)
+    _opbuilder_refuse(
+      "${target}: STUBS needs pybind11-stubgen, and ${python_executable} has none.
+Fix: ${fix}"
+    )
+  endif()
+  get_target_property(name ${target} OUTPUT_NAME)
+  _opbuilder_script(script opbuilder_stubs.py)
+  add_custom_command(
+    TARGET ${target}
+    POST_BUILD
+    COMMAND "${python_executable}" -B "${script}" "$<TARGET_FILE_DIR:${target}>" ${name}
+    VERBATIM
+  )
+  install(FILES "$<TARGET_FILE_DIR:${target}>/${name}.pyi" DESTINATION "${destination}")
+endfunction()
