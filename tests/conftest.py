@@ -1,6 +1,7 @@
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -42,7 +43,10 @@ def project(folder):
 @pytest.fixture
 def isolated(project):
     """A project that sees none of this machine's toolkits and compilers."""
-    project.options.append("-DCMAKE_IGNORE_PATH=/usr;/bin;/opt")
+    # Mock environments are made from this Python, which may have a toolkit and peers of its own.
+    base = Path(sys.base_prefix)
+    own = base.parent if base.parent.name == "envs" else base
+    project.options.append(f"-DCMAKE_IGNORE_PATH=/usr;/bin;/opt;{own}")
     return project
 
 

@@ -4,13 +4,13 @@ import platform
 import shutil
 
 import pytest
-from support import cross, libtorch
+from support import cross, libtorch, mocks
 from support.project import ROOT
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
-def test_the_libtorch_example_runs_after_an_install(project):
-    cross.compiler("aarch64")
+def test_the_libtorch_example_runs_after_an_install(project, tmp_path):
+    compiler = cross.compiler("aarch64")
     qemu = cross.emulator("aarch64")
     project.options = ["--toolchain", ROOT / "toolchains/aarch64.cmake", "-DCMAKE_CXX_FLAGS=-O0"]
     project.example("libtorch").configure(f"-DCMAKE_PREFIX_PATH={libtorch.for_aarch64()}").ok()
@@ -19,4 +19,7 @@ def test_the_libtorch_example_runs_after_an_install(project):
     program = project.install() / "bin/app"
     shutil.rmtree(project.binary)
     project.run("readelf", "-h", program).ok("AArch64")
-    project.run(qemu, "-L", "/usr/aarch64-linux-gnu", program).ok("sum to 36")
+    # Torch needs the system's zlib and calls none of it. The cross compiler's files have none.
+    zlib = mocks.library(tmp_path / "libz.so.1", cxx=compiler)
+    system = "-L", "/usr/aarch64-linux-gnu", "-E", f"LD_LIBRARY_PATH={zlib.parent}"
+    project.run(qemu, *system, program).ok("sum to 36")

@@ -46,6 +46,7 @@ def test_the_readme(project, tmp_path):
         program = {"sh": ("sh", "-e"), "python": (project.python,)}[language]
         output += project.run(*program, "-c", text, cwd=clone).ok().output
     assert not [text for text in EXPECTED if text not in output], output
+    assert f"install -p {venv}" not in output, "conda cannot install into a venv"
     assert "nvcc was never called" not in output
 
     packages.forget_opbuilder(project)

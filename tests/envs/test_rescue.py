@@ -43,8 +43,11 @@ def enter(project, name, activated):
 
 def check_library(project):
     library = project.binary / "libops.so"
+    # Torch 2.1's package links the driver, which this machine may lack.
+    stubs = ["/usr/local/cuda/lib64/stubs/libcuda.so"] * ("libcuda.so.1" in dynamic(library, "NEEDED"))
     code = f"""
-    import torch
+    import ctypes, torch
+    [*map(ctypes.CDLL, {stubs})]
     torch.ops.load_library({str(library)!r})
     assert torch.ops.plain.twice(torch.ones(1)).item() == 2
     """

@@ -1,12 +1,24 @@
 # Install commands for the package manager that the environment was made with.
 include_guard(GLOBAL)
 
+# The interpreter's conda environment, which for a venv is the one that it was made from.
+function(_opbuilder_conda_prefix out)
+  _opbuilder_load_only(python prefix prefixes)
+  set(${out} "${python_prefix}" PARENT_SCOPE)
+  foreach(prefix IN LISTS python_prefixes)
+    if(IS_DIRECTORY "${prefix}/conda-meta")
+      set(${out} "${prefix}" PARENT_SCOPE)
+      break()
+    endif()
+  endforeach()
+endfunction()
+
 # conda, mamba or micromamba: the one that made the environment if it is at hand, else any that is.
 function(_opbuilder_conda_tool out)
-  _opbuilder_load(python)
+  _opbuilder_conda_prefix(prefix)
   set(names "")
-  if(EXISTS "${python_prefix}/conda-meta/history")
-    file(STRINGS "${python_prefix}/conda-meta/history" commands REGEX "^# cmd: " ENCODING UTF-8)
+  if(EXISTS "${prefix}/conda-meta/history")
+    file(STRINGS "${prefix}/conda-meta/history" commands REGEX "^# cmd: " ENCODING UTF-8)
     if(commands MATCHES "^# cmd: (([^ ]*/)?(micromamba|mamba|conda)) ")
       set(names "${CMAKE_MATCH_3}" "${CMAKE_MATCH_1}")
     endif()
@@ -32,14 +44,15 @@ endfunction()
 
 # The command that adds conda-forge packages to the interpreter's environment.
 function(_opbuilder_conda_install out)
-  _opbuilder_load(python torch)
+  _opbuilder_load(torch)
+  _opbuilder_conda_prefix(prefix)
   _opbuilder_conda_tool(tool)
   _opbuilder_shell_join(
     command
     "${tool}"
     install
     -p
-    "${python_prefix}"
+    "${prefix}"
     -c
     conda-forge
     ${ARGN}
