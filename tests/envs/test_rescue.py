@@ -53,6 +53,9 @@ def check_library(project):
     """
     project.execute(code).ok()
     assert not [f for f in dynamic(library, "R(?:UN)?PATH") if "/peer" in f or "/stubs" in f]
+    for stub in stubs:
+        project.env["LD_LIBRARY_PATH"] = project.source
+        (project.source / "libcuda.so.1").symlink_to(stub)
     if cuda := project.record["torch"]["cuda"]:
         project.opbuilder("explain", library, "--gpu", "8.0").ok("GPU code for sm_80")
         runtimes = {name for name in dynamic(library, "NEEDED") if "cudart" in name}
@@ -94,3 +97,10 @@ def test_a_library_that_is_really_absent_gets_its_install_command(project):
     project.write(f"{LISTS}target_link_libraries(ops CUDA::nvjpeg)", files=FILES)
     result = project.configure("--toolchain", TOOLCHAIN, "-Wno-dev")
     assert "libnvjpeg-dev" in result.fails("CUDA::nvjpeg is needed").fix
+
+
+@thorough
+def test_an_old_torch_with_no_driver_to_link_gets_the_install_command(project):
+    environments.hide(enter(project, "oldest", activated=False))
+    result = project.configure("--toolchain", TOOLCHAIN, "-Wno-dev")
+    assert "cuda-driver-dev" in result.fails("cuda_driver is needed").fix

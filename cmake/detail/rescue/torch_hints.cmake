@@ -40,6 +40,12 @@ function(_opbuilder_hint_toolkit)
   _opbuilder_hint(CUDA_TOOLKIT_INCLUDE "${toolkit_view}")
   _opbuilder_hint(CUDA_CUDART "${toolkit_cudart_library}")
   _opbuilder_hint(CUDA_CUDART_LIBRARY "${toolkit_cudart_library}")
+  if(toolkit_cuda_driver_library STREQUAL "")
+    # Any will do, and CMake would go on to look for one.
+    unset(toolkit_cuda_driver_library)
+    find_library(toolkit_cuda_driver_library cuda PATH_SUFFIXES stubs lib64/stubs NO_CACHE)
+    string(REGEX REPLACE ".*-NOTFOUND$" "" toolkit_cuda_driver_library "${toolkit_cuda_driver_library}")
+  endif()
   if(toolkit_cuda_driver_library MATCHES "/stubs/([^/]*)$")
     # Its folder goes into the RPATH, where the other stubs could load in place of real libraries.
     set(name "${CMAKE_MATCH_1}")

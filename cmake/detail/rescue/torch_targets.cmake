@@ -25,6 +25,11 @@ Fix: name that torch's interpreter with -DPython3_EXECUTABLE"
     return()
   endif()
 
+  if(host_known AND TORCH_LIBRARIES MATCHES "CUDA_(cuda_driver|nvrtc)_LIBRARY-NOTFOUND")
+    _opbuilder_missing_component_problem(problem ${CMAKE_MATCH_1} ${CMAKE_MATCH_1})
+    _opbuilder_refuse("find_package(Torch): ${problem}")
+  endif()
+
   set(dirs "")
   if(host_known)
     set(dirs "${toolkit_view}")
