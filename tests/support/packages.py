@@ -54,7 +54,7 @@ def forget_opbuilder(project):
 
 def check_device_code(project, binary):
     """It must hold code for the one architecture, and name no folder that may go away."""
-    project.opbuilder("explain", binary, "--gpu", "8.0").ok("should import", "sm_80")
+    project.opbuilder("explain", binary, "--gpu", "8.0").ok("GPU code for sm_80")
     rpath = " ".join([*dynamic(binary, "RPATH"), *dynamic(binary, "RUNPATH")])
     assert not re.search(r"/(views|provisioned|peer|stubs)\b", rpath), rpath
 
