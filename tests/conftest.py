@@ -1,6 +1,5 @@
 import shutil
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -43,10 +42,7 @@ def project(folder):
 @pytest.fixture
 def isolated(project):
     """A project that sees none of this machine's toolkits and compilers."""
-    # Mock environments are made from this Python, which may have a toolkit and peers of its own.
-    base = Path(sys.base_prefix)
-    own = base.parent if base.parent.name == "envs" else base
-    project.options.append(f"-DCMAKE_IGNORE_PATH=/usr;/bin;/opt;{own}")
+    project.options.append("-DCMAKE_IGNORE_PATH=/usr;/bin;/opt")
     return project
 
 
@@ -65,13 +61,15 @@ def shared_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_toolkit(tmp_path_factory):
     """The root and version of a real toolkit on this machine."""
-    project = Project(tmp_path_factory.mktemp("toolkit"), sys.executable)
-    if nvcc := shutil.which("nvcc"):
+    folder = tmp_path_factory.mktemp("toolkit")
+    project = Project(folder, mocks.Environment(folder / "venv").python)
+    # A conda environment lends its libraries to no other, and so not to a mock.
+    if (nvcc := shutil.which("nvcc")) and not (Path(nvcc).parents[1] / "conda-meta").is_dir():
         project.env["CUDACXX"] = nvcc
     project.write("find_package(CondaCUDA COMPONENTS nvcc cudadevrt)", "NONE").configure().ok()
     toolkit = project.record["toolkit"] or {}
     if not toolkit.get("nvcc"):
-        pytest.skip("needs a real nvcc, and none is installed")
+        pytest.skip("needs a real toolkit outside conda, and none is installed")
     return toolkit["root"], ".".join(toolkit["version"].split(".")[:2])
 
 

@@ -44,7 +44,9 @@ def enter(project, name, activated):
 def check_library(project):
     library = project.binary / "libops.so"
     # Torch 2.1's package links the driver, which this machine may lack.
-    stubs = ["/usr/local/cuda/lib64/stubs/libcuda.so"] * ("libcuda.so.1" in dynamic(library, "NEEDED"))
+    stubs = ["/usr/local/cuda/lib64/stubs/libcuda.so"] * (
+        "libcuda.so.1" in dynamic(library, "NEEDED")
+    )
     code = f"""
     import ctypes, torch
     [*map(ctypes.CDLL, {stubs})]

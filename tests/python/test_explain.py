@@ -4,7 +4,9 @@ import json
 import os
 import random
 import shlex
+import sys
 import sysconfig
+from pathlib import Path
 
 import pytest
 from support import mocks
@@ -52,6 +54,9 @@ def test_a_sound_module_is_not_run(here, folder):
     here.run(here.python, "-c", "import package.m").ok()
 
 
+@pytest.mark.skipif(
+    Path(sys.base_prefix, "lib/libc10.so").exists(), reason="this Python's RPATH has a real torch"
+)
 def test_it_needs_torch_first(here):
     module(here, CALLS_C10, "-DLINE=int", here.c10)
     result = both_fail(here, "libc10.so: cannot open", here.c10, code="import m")

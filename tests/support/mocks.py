@@ -7,6 +7,7 @@ import importlib.util
 import os
 import platform
 import re
+import sys
 import sysconfig
 import tempfile
 import venv
@@ -52,6 +53,16 @@ def _library_bytes(soname, code, flags, cxx):
         return output.read_bytes()
 
 
+def _detach(prefix):
+    """Gives a venv a base with Python alone, since ours may hold a toolkit, a torch and peers."""
+    base = prefix / ".base"
+    for folder in map(Path, map(sysconfig.get_path, ("stdlib", "include"))):
+        (base / folder.parent.name).mkdir(parents=True)
+        (base / folder.parent.name / folder.name).symlink_to(folder)
+    config = prefix / "pyvenv.cfg"
+    config.write_text(re.sub("home = .*", lambda _: f"home = {base}/bin", config.read_text()))
+
+
 class Environment:
     """A new venv, or a real environment that exists."""
 
@@ -63,6 +74,8 @@ class Environment:
             self.site = Path(run(self.python, "-B", "-c", ask).ok().output.strip())
         else:
             venv.create(prefix, symlinks=True)
+            if Path(sys.base_prefix, "conda-meta").is_dir():
+                _detach(prefix)
             self.site = Path(sysconfig.get_path("platlib", vars={"platbase": prefix}))
         self.torch = self.site / "torch"
         self.conda = conda

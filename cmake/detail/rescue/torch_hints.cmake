@@ -44,7 +44,12 @@ function(_opbuilder_hint_toolkit)
     # Any will do, and CMake would go on to look for one.
     unset(toolkit_cuda_driver_library)
     find_library(toolkit_cuda_driver_library cuda PATH_SUFFIXES stubs lib64/stubs NO_CACHE)
-    string(REGEX REPLACE ".*-NOTFOUND$" "" toolkit_cuda_driver_library "${toolkit_cuda_driver_library}")
+    string(
+      REGEX REPLACE ".*-NOTFOUND$"
+      ""
+      toolkit_cuda_driver_library
+      "${toolkit_cuda_driver_library}"
+    )
   endif()
   if(toolkit_cuda_driver_library MATCHES "/stubs/([^/]*)$")
     # Its folder goes into the RPATH, where the other stubs could load in place of real libraries.
