@@ -97,3 +97,13 @@ def test_the_printed_command_installs_a_clang_that_fits(light, tmp_path):
     environments.run_fix(fix, HOME=tmp_path / "home", MAMBA_ROOT_PREFIX=tmp_path / "root")
     light.configure().ok("(from conda's list)")
     light.build().ok()
+
+
+def test_a_project_that_names_cuda_and_has_a_plain_program(light, clang):
+    body = BODY.format("") + "add_executable(plain main.cu k.cu)"
+    files = {**FILES, "main.cu": "int main() { return cudaGetErrorName(cudaSuccess)[0] != 'c'; }"}
+    light.write(body, "CXX CUDA", files).env["CUDACXX"] = clang
+    light.configure("--toolchain", ROOT / "toolchains/clang.cmake").ok()
+    light.build().ok()
+    light.run(light.binary / "plain").ok()
+    has_code_for(light, light.module(), "8.0")

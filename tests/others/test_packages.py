@@ -1,6 +1,7 @@
 """What docs/rescue.md says of each package: the bare command, and then the same under run."""
 
 import re
+from pathlib import Path
 
 import pytest
 from support import packages
@@ -58,16 +59,18 @@ def test_deepspeeds_fused_adam(project, place):
     project.run(project.python, "-m", "pip", *needs).ok()
     project.run(*packages.pip_install(project, packages.DEEPSPEED)).ok()
     command = project.python, "-c", packages.FUSED_ADAM
-    bare = {"drifted": "does not match the version", "only_torch": "CUDA_HOME does not exist"}
+    bare = {"drifted": "does not match the version", "only_torch": "MissingCUDAException"}
     project.run(*command).fails(bare[place])
 
     provide(project, place)
     built = project.under_run(*command, options=packages.ONE_ARCHITECTURE).ok()
     assert "nvcc was never called" not in built.output
-    project.under_run(*command, options=packages.ONE_ARCHITECTURE).ok("no work to do")
-    binary = re.search(r"^built (.*)", built.output, re.MULTILINE)[1]
+    binary = Path(re.search(r"^built (.*)", built.output, re.MULTILINE)[1])
+    made = binary.stat().st_mtime_ns
+    project.under_run(*command, options=packages.ONE_ARCHITECTURE).ok(binary)
+    assert binary.stat().st_mtime_ns == made, "the next start compiles nothing"
     packages.forget_opbuilder(project)
     del project.env["PYTHONPATH"]
     packages.check_device_code(project, binary)
     code = "import torch, fused_adam; assert fused_adam.multi_tensor_adam"
-    project.execute(code, binary.rpartition("/")[0]).ok()
+    project.execute(code, binary.parent).ok()

@@ -80,7 +80,8 @@ def test_what_is_missing_is_named_with_a_command_for_cmd(project, folder):
     assert f'-p "{prefix}"' in fix and "cuda-nvvm-impl" in fix
 
 
-def test_a_build_for_linux_refuses_windows_toolkit(isolated, folder):
+def test_a_build_for_linux_refuses_windows_toolkit(isolated, pip, folder):
+    isolated.python = pip.python
     isolated.env["CUDA_PATH"] = windows.toolkit(folder / "cuda", "installer", "12.6")
     isolated.write("find_package(CondaCUDA REQUIRED)", "NONE").configure().fails("is for Windows")
 
