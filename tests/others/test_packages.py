@@ -71,6 +71,9 @@ def test_deepspeeds_fused_adam(project, place):
     assert binary.stat().st_mtime_ns == made, "the next start compiles nothing"
     packages.forget_opbuilder(project)
     del project.env["PYTHONPATH"]
+    # Torch's JIT sets no RPATH, since it loads a module only once torch is there.
+    libraries = project.python.parents[1].glob("lib/*/site-packages/[tn]*/**/lib")
+    project.env["LD_LIBRARY_PATH"] = ":".join(map(str, libraries))
     packages.check_device_code(project, binary)
     code = "import torch, fused_adam; assert fused_adam.multi_tensor_adam"
     project.execute(code, binary.parent).ok()
