@@ -12,7 +12,10 @@ from support.project import ROOT, run, with_sources
 
 FEATURES = {"scalar": "", "avx2": "avx2", "avx512": "avx512bw", "neon": "asimd"}
 # The operator, since an optimizer's imports take minutes under qemu.
+# No NumPy, whose own start-up may need a newer CPU than the emulated one.
 STEP = """
+import sys
+sys.modules["numpy"] = None
 import hashlib, torch, opbuilder.optim
 opbuilder.optim.load_ops()
 digest = hashlib.sha256()
