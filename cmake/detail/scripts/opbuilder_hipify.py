@@ -32,10 +32,9 @@ def load_hipify(folder: str) -> types.ModuleType:
     return importlib.import_module("torch.utils.hipify.hipify_python")
 
 
-def values_of(command: list[str], option: str) -> list[tuple[int, str]]:
-    """Each value of the option, with the place of the word that holds it."""
+def values_of(command: list[str], option: str) -> list[str]:
     return [
-        (at + 1, command[at + 1]) if word == option else (at, word[len(option) :])
+        command[at + 1] if word == option else word[len(option) :]
         for at, word in enumerate(command[:-1])
         if word.startswith(option)
     ]
@@ -125,7 +124,7 @@ def main() -> int:
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "staged").mkdir(parents=True)
 
-    dirs = [value for option in ("-iquote", "-I") for _, value in values_of(command, option)]
+    dirs = values_of(command, "-iquote") + values_of(command, "-I")
     copies = Copies(folder, dirs, settings["theirs"])
     source = os.path.abspath(command[at_source])
     command[at_source] = str(folder / copies.add(source))
@@ -138,7 +137,7 @@ def main() -> int:
     command += ["-iquote", os.path.dirname(source)]
     command += [w.replace("CUDA", "HIP", 1) for w in command if w.startswith("-U__CUDA_NO_")]
     status = subprocess.call(command, close_fds=False)
-    for _, depfile in values_of(command, "-MF"):
+    for depfile in values_of(command, "-MF"):
         if os.path.exists(depfile):
             copies.name_originals(Path(depfile))
     return status if status >= 0 else 128 - status

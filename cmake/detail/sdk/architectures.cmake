@@ -58,7 +58,7 @@ function(_opbuilder_named_fallback_architectures out)
   set(${out} "${names}" PARENT_SCOPE)
 endfunction()
 
-# Sets <out> to the words of <text>, less those for NVIDIA's GPUs, since one project serves both.
+# Sets <out> to the words of <text>, less those for other makers' GPUs, since one project serves all.
 function(_opbuilder_own_architecture_words out text)
   string(REGEX MATCHALL "[^ \t\r\n;,\"']+" items "${text}")
   set(words "")
@@ -69,13 +69,13 @@ function(_opbuilder_own_architecture_words out text)
       list(APPEND words "${item}")
     endif()
   endforeach()
+  _opbuilder_drop_other_makers(words)
   set(${out} "${words}" PARENT_SCOPE)
 endfunction()
 
 function(_opbuilder_named_parse_architectures out out_problem text origin)
   _opbuilder_load(backend host)
   _opbuilder_own_architecture_words(words "${text}")
-  _opbuilder_drop_other_makers(words)
   if(words STREQUAL "")
     _opbuilder_note(
       STATUS
@@ -125,7 +125,6 @@ function(_opbuilder_named_default_architectures out out_origin out_problem)
       _opbuilder_remembered_env(text ${origin})
     endif()
     _opbuilder_own_architecture_words(words "${text}")
-    _opbuilder_drop_other_makers(words)
     if(NOT words STREQUAL "")
       _opbuilder_named_parse_architectures(${out} ${out_problem} "${text}" ${origin})
       set(${out_origin} ${origin})
@@ -135,10 +134,10 @@ function(_opbuilder_named_default_architectures out out_origin out_problem)
 
   set(origin "the visible GPUs")
   set(problem "")
+  list(GET backend_architecture_variables -1 variable)
   _opbuilder_named_gpus(names)
   if(names)
     _opbuilder_named_parse_architectures(names problem "${names}" "${origin}")
-    list(GET backend_architecture_variables -1 variable)
     string(
       REPLACE "set ${origin} to your GPU's"
       "install a newer SDK, or set ${variable} to another"
@@ -150,7 +149,6 @@ function(_opbuilder_named_default_architectures out out_origin out_problem)
     _opbuilder_named_fallback_architectures(names)
   endif()
   if(names STREQUAL "")
-    list(GET backend_architecture_variables -1 variable)
     set(problem "no GPU is visible, and the compiler knows none of torch's architectures.")
     string(APPEND problem "\nFix: set ${variable} to those to build for")
   endif()
