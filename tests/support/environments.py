@@ -46,6 +46,17 @@ def exclusive(name):
         yield
 
 
+def kept(name, folder, recipe, make):
+    """Calls `make` if the folder is missing, was left unfinished, or is from another recipe."""
+    marker = folder / ".complete"
+    with exclusive(name):
+        if not (marker.exists() and marker.read_text() == recipe):
+            shutil.rmtree(folder, ignore_errors=True)
+            make()
+            marker.write_text(recipe)
+    return folder
+
+
 def micromamba(*arguments):
     assert shutil.which("micromamba"), "the envs tier needs micromamba on PATH"
     # One at a time, since they download the same packages into one cache.
@@ -72,11 +83,8 @@ def get(name):
     recipes = {**CONDA, **PIP}
     (relative,) = [path for path in recipes if name in path.split("/")]
     prefix, specs = HOME / relative, recipes[relative]
-    marker = prefix / ".complete"
-    with exclusive(name):
-        if marker.exists() and marker.read_text() == specs:
-            return prefix
-        shutil.rmtree(prefix, ignore_errors=True)
+
+    def make():
         if relative in PIP:
             run(sys.executable, "-m", "venv", prefix).ok()
             run(prefix / "bin/pip", "install", "-q", "--no-cache-dir", *specs.split()).ok()
@@ -84,8 +92,8 @@ def get(name):
             create_conda(prefix, specs)
         if name == "drifted":
             force_gcc14_into(prefix)
-        marker.write_text(specs)
-    return prefix
+
+    return kept(name, prefix, specs, make)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """Torch with no Python: a mock, and real ones made from wheels."""
 
-import shutil
 import tempfile
 import zipfile
 from pathlib import Path
@@ -47,16 +46,14 @@ def from_package(package, root):
 def for_aarch64():
     """The files of PyPI's CPU wheel for Arm, less its Python."""
     home = environments.HOME / "libtorch-aarch64"
-    marker = home / ".complete"
-    with environments.exclusive("libtorch-aarch64"):
-        if not (marker.exists() and marker.read_text() == ARM_WHEEL):
-            shutil.rmtree(home, ignore_errors=True)
-            with tempfile.TemporaryDirectory(dir=environments.HOME) as folder:
-                pip = [environments.get("newest") / "bin/python", "-m", "pip", "download", "-q"]
-                target = "--platform=manylinux_2_28_aarch64", "--python-version=3.12"
-                run(*pip, *target, "--no-deps", "--no-cache-dir", "-d", folder, ARM_WHEEL).ok()
-                with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
-                    kept = ("torch/lib/", "torch/include/", "torch/share/", "torch.libs/")
-                    wheel.extractall(home, [n for n in wheel.namelist() if n.startswith(kept)])
-            marker.write_text(ARM_WHEEL)
-    return home / "torch"
+
+    def make():
+        with tempfile.TemporaryDirectory(dir=environments.HOME) as folder:
+            pip = [environments.get("newest") / "bin/python", "-m", "pip", "download", "-q"]
+            target = "--platform=manylinux_2_28_aarch64", "--python-version=3.12"
+            run(*pip, *target, "--no-deps", "--no-cache-dir", "-d", folder, ARM_WHEEL).ok()
+            with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
+                kept = ("torch/lib/", "torch/include/", "torch/share/", "torch.libs/")
+                wheel.extractall(home, [n for n in wheel.namelist() if n.startswith(kept)])
+
+    return environments.kept(home.name, home, ARM_WHEEL, make) / "torch"

@@ -120,13 +120,11 @@ def real_wheels(version):
     """A venv's folders, with NVIDIA's wheels for Windows unpacked in them."""
     prefix = environments.HOME / f"windows-wheels-{version}"
     wheels = [f"nvidia-{name}=={version}.*" for name in WHEELS[version].split()]
-    marker = prefix / ".complete"
-    with environments.exclusive(prefix.name):
-        if not (marker.exists() and marker.read_text() == " ".join(wheels)):
-            shutil.rmtree(prefix, ignore_errors=True)
-            pip = [environments.get("newest") / "bin/python", "-m", "pip", "install", "-q"]
-            target = "--platform=win_amd64", f"--target={prefix}/Lib/site-packages"
-            run(*pip, *target, "--no-deps", "--no-cache-dir", *wheels).ok()
-            write(prefix / "Scripts/python.exe", "")
-            marker.write_text(" ".join(wheels))
-    return prefix
+
+    def make():
+        pip = [environments.get("newest") / "bin/python", "-m", "pip", "install", "-q"]
+        target = "--platform=win_amd64", f"--target={prefix}/Lib/site-packages"
+        run(*pip, *target, "--no-deps", "--no-cache-dir", *wheels).ok()
+        write(prefix / "Scripts/python.exe", "")
+
+    return environments.kept(prefix.name, prefix, " ".join(wheels), make)
