@@ -34,6 +34,11 @@ def python(tmp_path, real_toolkit, shared_cache):
     return lambda *arguments: run(sys.executable, "-B", *arguments, env=env, cwd=tmp_path)
 
 
+def check_device_code(python, binary):
+    assert b".nv_fatbin" in binary.read_bytes()
+    assert "GPU code for sm_80" in python("-m", "opbuilder", "explain", binary).output
+
+
 def test_torchs_jit_after_activate(python, tmp_path):
     code = """if True:
         from torch.utils.cpp_extension import load
@@ -42,7 +47,7 @@ def test_torchs_jit_after_activate(python, tmp_path):
         print(load("m", ["m.cpp", "k.cu"], verbose=True).value())
     """
     python("-c", code).ok("default")
-    assert b".nv_fatbin" in next(tmp_path.glob("extensions/**/m.so")).read_bytes()
+    check_device_code(python, next(tmp_path.glob("extensions/**/m.so")))
     python("-c", code).ok("no work to do")
 
 
@@ -52,5 +57,5 @@ def test_a_setup_py_with_one_import_changed(python, tmp_path):
     python(*build).fails("10.2")
     write(tmp_path / "setup.py", SETUP.format("opbuilder.setuptools"))
     python(*build).ok("opbuilder: torch")
-    assert b".nv_fatbin" in next(tmp_path.glob("m.*.so")).read_bytes()
+    check_device_code(python, next(tmp_path.glob("m.*.so")))
     python("-c", "import torch, m; print(m.value())").ok("default")
