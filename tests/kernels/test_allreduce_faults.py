@@ -1,5 +1,6 @@
 """No wait is without a limit, and no fault gives wrong data."""
 
+import itertools
 import os
 import signal
 import threading
@@ -37,6 +38,53 @@ def test_a_rank_that_is_hit_in_the_middle_of_a_call(number, direct):
                 assert bool((comm.all_reduce(x) == 4).all())
 
     ranks.in_group(4, main, casualties=[2])
+
+
+@pytest.mark.parametrize("step", [0, 2], ids=["roll call", "last transfer"])
+def test_a_rank_that_waits_for_a_stopped_one_is_not_blamed(step):
+    link = ranks.communication._links.GlooLink
+    transfer, close, steps = link.try_transfer, link.close, itertools.count()
+
+    def stop_after_serving_rank_0(self, sends, receives, deadline):
+        if next(steps) < step:
+            return transfer(self, sends, receives, deadline)
+        transfer(self, {0: sends[0]}, receives, deadline)
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+    def close_slowly(self):
+        time.sleep(0.3)
+        close(self)
+
+    def main(rank):
+        comm = faults.join(3, direct=False)
+        if rank == 1:
+            link.try_transfer = stop_after_serving_rank_0
+        link.close = close_slowly
+        with ranks.raises_within(20, "^rank 1 did not answer within 3 s$"):
+            while True:
+                comm.all_reduce(torch.ones(3))
+
+    ranks.in_group(3, main, casualties=[1])
+
+
+def test_stopped_ranks_are_all_named_though_one_holds_the_store():
+    ports = ranks.FORK.SimpleQueue()
+
+    def main(rank):
+        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        store = dist.TCPStore("127.0.0.1", ports.get() if rank else 0, is_master=rank == 0)
+        for _ in range(0 if rank else 2):
+            ports.put(store.port)
+        dist.init_process_group("gloo", store=store, rank=rank, world_size=3)
+        comm = faults.join(3, direct=False)
+        comm.all_reduce(torch.ones(3))
+        time.sleep(1 if rank == 2 else 0.5)
+        if rank < 2:
+            os.kill(os.getpid(), signal.SIGSTOP)
+        with ranks.raises_within(20, "^rank 0, rank 1 did not answer within 3 s$"):
+            comm.all_reduce(torch.ones(3))
+
+    ranks.fork(3, main, casualties=[0, 1])
 
 
 @pytest.mark.parametrize("island", [1, 2])

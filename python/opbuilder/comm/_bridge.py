@@ -27,6 +27,7 @@ class Bridge:
     ) -> None:
         self._rank, self._timeout, self._islands = meeting.rank, meeting.timeout, islands
         self._others = [rank for rank in range(meeting.size) if rank != meeting.rank]
+        self._meeting = meeting
         self._native = weakref.proxy(native)
         self._control = _links.GlooLink.private(meeting, "control")
         self._data = _links.for_data(meeting, group, native.device)
@@ -57,16 +58,20 @@ class Bridge:
         own = torch.frombuffer(bytearray(word), dtype=torch.uint8)
         answers = {rank: torch.empty_like(own) for rank in self._others}
         failures = self._control.try_transfer(dict.fromkeys(answers, own), answers, deadline)
-        silent = sorted(rank for rank, closed in failures.items() if not closed)
+        if failures:
+            raise RuntimeError(self._blame(failures))
+        return {rank: bytes(answer.tolist()) for rank, answer in answers.items()}
+
+    def _blame(self, closed: dict[int, bool]) -> str:
+        # A rank that waits for a silent one is silent too, until its own last roll call runs out.
+        patience = 2 * GRACE if len(closed) > 1 and not all(closed.values()) else 0
+        culprits = self._meeting.give_up(sorted(closed), patience)
+        silent = [rank for rank in culprits if not closed[rank]]
         reasons = [KERNELS.module.silence(silent, self._timeout)] if silent else []
         reasons += [
-            f"rank {rank} is gone: its connection closed"
-            for rank, closed in sorted(failures.items())
-            if closed
+            f"rank {rank} is gone: its connection closed" for rank in culprits if closed[rank]
         ]
-        if reasons:
-            raise RuntimeError(", and ".join(reasons))
-        return {rank: bytes(answer.tolist()) for rank, answer in answers.items()}
+        return ", and ".join(reasons)
 
     def _relay(self, x: torch.Tensor, deadline: float) -> torch.Tensor:
         """Each island adds its ranks to the sum so far, and its first rank hands that on."""

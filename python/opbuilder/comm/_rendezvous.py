@@ -1,4 +1,4 @@
-"""Set-up's exchanges. They use the group's store, where an absent rank shows, and no backend."""
+"""Exchanges at set-up and after a fault. They use the group's store, where an absent rank shows."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Rendezvous:
         self.store = dist.PrefixStore(f"opbuilder/{number}", store)
         self._round = 0
 
-    def bounded(self, request: Callable[[], T]) -> T:
+    def bounded(self, request: Callable[[], T], seconds: float | None = None) -> T:
         """A store that lives in a stopped process blocks whatever limit it is given."""
         future: Future[T] = Future()
 
@@ -49,7 +49,7 @@ class Rendezvous:
 
         threading.Thread(target=work, daemon=True).start()
         try:
-            return future.result(self.timeout + GRACE)
+            return future.result((self.timeout if seconds is None else seconds) + GRACE)
         except FutureTimeoutError:
             raise RuntimeError(
                 f"the group's store did not answer within {self.timeout:g} s. "
@@ -75,6 +75,24 @@ class Rendezvous:
         """Keeps rank 0, with whom the store may end, until the others have read it."""
         self._exchange(None, range(self.size if self.rank == 0 else 0))
 
+    def give_up(self, suspects: list[int], patience: float) -> list[int]:
+        """Leaves word for the others, and gives the suspects less those who only gave up too."""
+        deadline = time.monotonic() + patience
+
+        def request() -> list[int]:
+            self.store.set(f"gave up/{self.rank}", "1")
+            while True:
+                left = [rank for rank in suspects if not self._is_set(f"gave up/{rank}")]
+                if len(left) <= 1 or time.monotonic() >= deadline:
+                    return left
+                time.sleep(0.05)
+
+        try:
+            return self.bounded(request, patience) or suspects
+        except RuntimeError:
+            # The store may have lived in one of them.
+            return suspects
+
     def _exchange(self, value: Any, ranks: range) -> list[Any]:
         self._round += 1
         prefix = f"{self._round}/"
@@ -89,10 +107,13 @@ class Rendezvous:
 
         return self.bounded(request)
 
-    def _arrives(self, key: str, deadline: float) -> bool:
+    def _is_set(self, key: str) -> bool:
         # Even the shortest wait takes a FileStore a second, and torch 2.1 has no check().
+        return self.store.compare_set(key, "?", "?") not in (b"", b"?")
+
+    def _arrives(self, key: str, deadline: float) -> bool:
         if time.monotonic() >= deadline:
-            return self.store.compare_set(key, "?", "?") not in (b"", b"?")
+            return self._is_set(key)
         try:
             self.store.wait([key], time_until(deadline))
         except RuntimeError as error:
