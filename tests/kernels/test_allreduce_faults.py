@@ -14,6 +14,22 @@ Communicator = ranks.communication.Communicator
 both_paths = pytest.mark.parametrize("direct", [True, False], ids=["shared memory", "backend"])
 
 
+def with_store_in_rank_0(size, main, casualties):
+    """As ranks.in_group, but the store stops when rank 0 does."""
+    ports = ranks.FORK.SimpleQueue()
+
+    def member(rank):
+        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        store = dist.TCPStore("127.0.0.1", ports.get() if rank else 0, is_master=rank == 0)
+        if rank == 0:
+            for _ in range(size - 1):
+                ports.put(store.port)
+        dist.init_process_group("gloo", store=store, rank=rank, world_size=size)
+        main(rank)
+
+    ranks.fork(size, member, casualties)
+
+
 @both_paths
 @pytest.mark.parametrize("name", faults.MISHAPS)
 def test_a_missing_rank_is_named(name, direct):
@@ -68,14 +84,7 @@ def test_a_rank_that_waits_for_a_stopped_one_is_not_blamed(step):
 
 
 def test_stopped_ranks_are_all_named_though_one_holds_the_store():
-    ports = ranks.FORK.SimpleQueue()
-
     def main(rank):
-        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-        store = dist.TCPStore("127.0.0.1", ports.get() if rank else 0, is_master=rank == 0)
-        for _ in range(0 if rank else 2):
-            ports.put(store.port)
-        dist.init_process_group("gloo", store=store, rank=rank, world_size=3)
         comm = faults.join(3, direct=False)
         comm.all_reduce(torch.ones(3))
         time.sleep(1 if rank == 2 else 0.5)
@@ -84,7 +93,7 @@ def test_stopped_ranks_are_all_named_though_one_holds_the_store():
         with ranks.raises_within(20, "^rank 0, rank 1 did not answer within 3 s$"):
             comm.all_reduce(torch.ones(3))
 
-    ranks.fork(3, main, casualties=[0, 1])
+    with_store_in_rank_0(3, main, casualties=[0, 1])
 
 
 @pytest.mark.parametrize("island", [1, 2])
@@ -182,14 +191,7 @@ def test_the_module_level_function_counts_a_refusal(bad, is_first):
 
 
 def test_a_store_that_stops_with_its_rank():
-    ports = ranks.FORK.SimpleQueue()
-
     def main(rank):
-        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-        store = dist.TCPStore("127.0.0.1", ports.get() if rank else 0, is_master=rank == 0)
-        if rank == 0:
-            ports.put(store.port)
-        dist.init_process_group("gloo", store=store, rank=rank, world_size=2)
         dist.barrier()
         if rank == 0:
             os.kill(os.getpid(), signal.SIGSTOP)
@@ -197,7 +199,7 @@ def test_a_store_that_stops_with_its_rank():
         with ranks.raises_within(10, "store did not answer within 1 s.*rank 0"):
             Communicator(timeout=1)
 
-    ranks.fork(2, main, casualties=[0])
+    with_store_in_rank_0(2, main, casualties=[0])
 
 
 def test_ctrl_c_ends_a_wait_and_tells_the_others():
