@@ -30,7 +30,7 @@ CONDA = {
     "nvjitlink12.0/env": "libnvjitlink=12.0",
     "cmake3.25/env": "cmake=3.25.1",
 }
-PIP = {"venvs/newest": "torch numpy", "venvs/oldest": "torch==2.1.2 numpy<2"}
+PIP = {"venvs/newest": "torch==2.16.0 numpy", "venvs/oldest": "torch==2.1.2 numpy<2"}
 
 
 def installer_env():
