@@ -13,6 +13,19 @@ function(_opbuilder_conda_prefix out)
   endforeach()
 endfunction()
 
+# What installs packages into the interpreter's environment: pixi, conda, uv, pip, or system where
+# the distribution manages the interpreter.
+function(_opbuilder_installer out)
+  _opbuilder_load_only(python prefix installer)
+  if(EXISTS "${python_prefix}/conda-meta/pixi")
+    set(${out} pixi PARENT_SCOPE)
+  elseif(IS_DIRECTORY "${python_prefix}/conda-meta")
+    set(${out} conda PARENT_SCOPE)
+  else()
+    set(${out} "${python_installer}" PARENT_SCOPE)
+  endif()
+endfunction()
+
 # conda, mamba or micromamba: the one that made the environment if it is at hand, else any that is.
 function(_opbuilder_conda_tool out)
   _opbuilder_conda_prefix(prefix)
@@ -36,55 +49,86 @@ endfunction()
 # Conda's name for the machine that the build is for.
 function(_opbuilder_conda_platform out)
   _opbuilder_target_machine(machine)
+  _opbuilder_target_system(system)
   set(${out} linux-64 PARENT_SCOPE)
-  if(machine MATCHES "aarch64|ppc64le")
+  if(system STREQUAL "windows")
+    set(${out} win-64 PARENT_SCOPE)
+  elseif(machine MATCHES "aarch64|ppc64le")
     set(${out} linux-${machine} PARENT_SCOPE)
   endif()
 endfunction()
 
-# The command that adds conda-forge packages to the interpreter's environment.
-function(_opbuilder_conda_install out)
-  _opbuilder_load(torch)
-  _opbuilder_conda_prefix(prefix)
-  _opbuilder_conda_tool(tool)
-  _opbuilder_shell_join(
-    command
-    "${tool}"
-    install
-    -p
-    "${prefix}"
-    -c
-    conda-forge
-    ${ARGN}
-  )
-  if(torch_known AND NOT torch_cuda STREQUAL "")
-    # On a node with no driver the solver would otherwise replace torch with a CPU build.
-    _opbuilder_export_command(override CONDA_OVERRIDE_CUDA ${torch_cuda})
-    string(REGEX REPLACE "^set .*" "\\0 &&" override "${override}")
-    string(REGEX REPLACE "^export " "" override "${override}")
-    set(command "${override} ${command}")
+# Makes the command in the variable <_command> see a driver for CUDA <_version>, if that is not "".
+# On a node with no driver the solver would otherwise take only CPU builds of torch.
+function(_opbuilder_assume_driver _command _version)
+  if(NOT _version STREQUAL "")
+    _opbuilder_export_command(_override CONDA_OVERRIDE_CUDA ${_version})
+    string(REGEX REPLACE "^set .*" "\\0 &&" _override "${_override}")
+    string(REGEX REPLACE "^export " "" _override "${_override}")
+    set(${_command} "${_override} ${${_command}}" PARENT_SCOPE)
   endif()
-  set(${out} "${command}" PARENT_SCOPE)
 endfunction()
 
-# The command that makes a new environment, which the next search finds through conda's list.
+# The command that adds conda-forge packages to the interpreter's environment. DRIVER <version>
+# names the CUDA that they are for, where that is not torch's. REINSTALL puts them back as they were.
+function(_opbuilder_conda_install out)
+  cmake_parse_arguments(PARSE_ARGV 1 arg REINSTALL DRIVER "")
+  _opbuilder_load_only(torch cuda)
+  if(NOT arg_DRIVER)
+    set(arg_DRIVER "${torch_cuda}")
+  endif()
+  _opbuilder_conda_prefix(prefix)
+  if(EXISTS "${prefix}/conda-meta/pixi" AND arg_REINSTALL)
+    _opbuilder_pixi_reinstall(${out} "${arg_DRIVER}" ${arg_UNPARSED_ARGUMENTS})
+  elseif(EXISTS "${prefix}/conda-meta/pixi")
+    _opbuilder_pixi_add(${out} "${arg_DRIVER}" ${arg_UNPARSED_ARGUMENTS})
+  else()
+    _opbuilder_conda_tool(tool)
+    set(words "${tool}" install -p "${prefix}")
+    list(APPEND words -c conda-forge)
+    if(arg_REINSTALL)
+      list(APPEND words --force-reinstall)
+    endif()
+    _opbuilder_shell_join(${out} ${words} ${arg_UNPARSED_ARGUMENTS})
+    _opbuilder_assume_driver(${out} "${arg_DRIVER}")
+  endif()
+  return(PROPAGATE ${out})
+endfunction()
+
+# The command that makes a new environment, which the next search finds through conda's list. After
+# <name> come -c <channel> and the packages. Pixi has no such list, so there they join the workspace.
 function(_opbuilder_conda_create out name)
-  _opbuilder_conda_tool(tool)
-  _opbuilder_shell_join(
-    command
-    "${tool}"
-    create
-    -n
-    "${name}"
-    ${ARGN}
-  )
-  set(${out} "${command}" PARENT_SCOPE)
+  _opbuilder_conda_prefix(prefix)
+  if(EXISTS "${prefix}/conda-meta/pixi")
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" -c "")
+    _opbuilder_conda_install(${out} ${arg_UNPARSED_ARGUMENTS})
+    if(NOT arg_-c STREQUAL "conda-forge")
+      _opbuilder_pixi_configure(channel channel "${arg_-c}")
+      string(PREPEND ${out} "${channel} && ")
+    endif()
+  else()
+    _opbuilder_conda_tool(tool)
+    _opbuilder_shell_join(
+      ${out}
+      "${tool}"
+      create
+      -n
+      "${name}"
+      ${ARGN}
+    )
+  endif()
+  return(PROPAGATE ${out})
 endfunction()
 
-# <verb> is install or uninstall.
+# The command for PyPI's packages, in pip's options. <verb> is install or uninstall.
 function(_opbuilder_pip out verb)
-  _opbuilder_load(python)
-  if(python_installer STREQUAL "uv")
+  _opbuilder_load_only(python executable)
+  _opbuilder_installer(installer)
+  if(installer STREQUAL "pixi" AND verb STREQUAL "install" AND NOT ";${ARGN}" MATCHES "^;$|;-")
+    _opbuilder_load_only(torch cuda)
+    _opbuilder_pixi_add(${out} "${torch_cuda}" --pypi ${ARGN})
+    return(PROPAGATE ${out})
+  elseif(installer MATCHES "^(uv|pixi)$")
     set(
       words
       uv
@@ -93,17 +137,19 @@ function(_opbuilder_pip out verb)
       --python
       "${python_executable}"
     )
-  elseif(verb STREQUAL "uninstall")
-    set(
-      words
-      "${python_executable}"
-      -m
-      pip
-      uninstall
-      -y
-    )
+    if(installer STREQUAL "pixi")
+      # Its environments have no pip, and its manifest cannot say what pip's options do.
+      list(PREPEND words pixi exec)
+    endif()
   else()
-    set(words "${python_executable}" -m pip install)
+    set(words "${python_executable}" -m pip ${verb})
+    if(verb STREQUAL "uninstall")
+      list(APPEND words -y)
+    endif()
+    if(installer STREQUAL "system")
+      # The torch that is there was put there in the same way.
+      list(APPEND words --break-system-packages)
+    endif()
   endif()
   _opbuilder_shell_join(${out} ${words} ${ARGN})
   return(PROPAGATE ${out})
