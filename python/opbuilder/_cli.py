@@ -8,11 +8,17 @@ import io
 import os
 import sys
 import time
-from typing import Any
+from typing import Any, NoReturn
 
-from . import BuildError, OpBuilder, _settings, cmake_dir
+from . import BuildError, OpBuilder, _installing, _settings, cmake_dir
+from ._addresses import hide_secrets
 from ._rescue import shells
 from ._shared import cache
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(hide_secrets(message))
 
 
 def _find_ops(target: str) -> list[type[OpBuilder]]:
@@ -66,7 +72,7 @@ def _explain(args: argparse.Namespace) -> int:
     try:
         from ._diagnose import explain
     except ModuleNotFoundError as error:
-        raise ImportError(f"{error}.\nFix: {sys.executable} -m pip install pyelftools") from None
+        raise ImportError(f"{error}.\nFix: {_installing.command('pyelftools')}") from None
 
     return explain.run(args.subject, args.python, args.gpu, args.symbols)
 
@@ -127,7 +133,7 @@ def _add_rescue_commands(commands: Any, python: argparse.ArgumentParser) -> None
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="opbuilder", description="Builds PyTorch extensions.")
+    parser = _Parser(prog="opbuilder", description="Builds PyTorch extensions.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     python = argparse.ArgumentParser(add_help=False)
     python.add_argument(
@@ -192,7 +198,7 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (BuildError, ImportError, OSError, ValueError) as error:
-        print(f"opbuilder: {error}", file=sys.stderr)
+        print(f"opbuilder: {hide_secrets(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

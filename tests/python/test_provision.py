@@ -123,6 +123,60 @@ def test_each_way_to_name_a_mirror(bare, mirror, setting):
     bare.opbuilder("provision").ok("Nothing is missing")
 
 
+@pytest.mark.parametrize(
+    ("weak", "strong"),
+    [
+        ("channels: ['{url}/conda-forge']", "channels: [bioconda]"),
+        ("custom_channels: {{conda-forge: '{url}'}}", "custom_channels: {{other: '{url}/gone'}}"),
+        ("custom_multichannels: {{conda-forge: ['{url}/conda-forge']}}", "custom_multichannels:"),
+        ("channels: ['{url}/gone/conda-forge']", "\ufeffchannels:\r\n- {url}/conda-forge\r\n"),
+        ("channels: #!final\n- {url}/conda-forge", "channels: ['{url}/gone/conda-forge']"),
+    ],
+)
+def test_configurations_are_merged_as_by_conda(bare, pip, mirror, weak, strong):
+    # Were the mirror lost, this would be used.
+    write(bare.env["HOME"] / ".conda/condarc", f"channel_alias: {mirror.url}/gone")
+    write(bare.env["HOME"] / ".condarc", weak.format(url=mirror.url))
+    write(pip.prefix / ".condarc", strong.format(url=mirror.url))
+    bare.opbuilder("provision").ok("Nothing is missing")
+
+
+def test_a_login_works_and_is_kept_nowhere(bare, mirror, packages):
+    def provision(login):
+        url = mirror.url.replace("://", f"://{login}@")
+        result = bare.opbuilder("provision", "--channel", f"{url}/t/s3cret-token/conda-forge")
+        files = [path for path in bare.env["OPBUILDER_CACHE_DIR"].rglob("*") if path.is_file()]
+        assert not [path for path in files if b"s3cret" in path.read_bytes()]
+        assert "s3cret" not in result.output
+        return result
+
+    (packages / "t").mkdir()
+    (packages / "t/s3cret-token").symlink_to(packages)
+    mirror.login = "me:a b@s3cret"
+    provision("me:wrong@s3cret").fails("could not be had")
+    provision("me:a/s3cret").fails("is no valid address", "%2F")
+    # The index is read, and the download fails.
+    archive = packages / "conda-forge/linux-64/cuda-cccl-99.0-0.tar.bz2"
+    away = archive.rename(packages / "away")
+    try:
+        provision(mirror.login).fails("the download failed")
+    finally:
+        away.rename(archive)
+    provision(mirror.login).ok("Nothing is missing")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".condarc", "channels: ['https://someone-with-a-long-name:s3cret@host/conda-forge' x]"),
+        (".pixi/config.toml", "[proxy-config]\nhttp = 'me:s3cret@host' x"),
+    ],
+)
+def test_a_bad_configuration_is_not_quoted(bare, name, text):
+    write(bare.env["HOME"] / name, text)
+    assert "s3cret" not in bare.opbuilder("provision").fails("configuration", "line").output
+
+
 def test_a_bad_configuration_is_named(bare):
     path = write(bare.env["HOME"] / ".condarc", "channels: [")
     bare.opbuilder("provision").fails(f"{path} is no conda configuration")

@@ -1,5 +1,6 @@
 """A conda channel of mock packages, served on this machine."""
 
+import base64
 import contextlib
 import functools
 import hashlib
@@ -36,9 +37,15 @@ def add_package(channel, name, version, root=None):
     write(channel / "noarch/repodata.json", '{"packages": {}}')
 
 
+def basic(login):
+    return f"Basic {base64.b64encode(login.encode()).decode()}"
+
+
 class Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if self.server.login and self.headers["Authorization"] != basic(self.server.login):
+            return self.send_error(401)
         if self.path.endswith(".tar.bz2"):
             self.server.downloading.set()
             self.server.open.wait(60)
@@ -51,11 +58,12 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
 @contextlib.contextmanager
 def serve(folder):
-    """While the server's `open` is cleared, downloads hang."""
+    """While the server's `open` is cleared, downloads hang. Its `login` is USER:PASSWORD."""
     handler = functools.partial(Handler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.requests, server.downloading, server.open = [], threading.Event(), threading.Event()
+        server.login = None
         server.open.set()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:

@@ -8,6 +8,7 @@ import shlex
 import urllib.parse
 from pathlib import Path
 
+from .. import _addresses
 from .subject import text_of
 from .survey import Record
 
@@ -23,11 +24,17 @@ def _metadata_of(path: Path) -> Path | None:
     return None
 
 
+def _without_login(url: str) -> str:
+    """pip stores none, but other installers may. The user of git@host is no secret."""
+    address = _addresses.parse(url, "its origin")
+    return url if address.login == ("git", "") else _addresses.hide_secrets(address.url)
+
+
 def _origin(info: Path) -> str | None:
     """Its source, as pip takes it, if it came from no index. "" for a wheel, which has none."""
     try:
         origin = json.loads(text_of(info / "direct_url.json"))
-        url: str = origin["url"]
+        url = _without_login(origin["url"])
         if repository := origin.get("vcs_info"):
             url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
     except (ValueError, KeyError, TypeError):

@@ -8,20 +8,42 @@ import re
 import sys
 import threading
 import urllib.error
+import urllib.parse
 import urllib.request
 
+from .. import _addresses
 from . import survey
 
 BASE_URL = "https://download.pytorch.org/whl"
 DEFAULT = "13.0"
 PROBE_SECONDS = 10
+#: The CUDA releases that PyTorch has an index for, with a torch 2.1 or later.
+RELEASED = "11.8 12.1 12.4 12.6 12.8 12.9 13.0 13.2 13.4 13.5"
+
+Release = tuple[int, int]
 
 
-def _tag(version: str) -> str:
+def _release(version: str) -> Release:
     match = re.fullmatch(r"\s*[Vv]?(\d{1,2})\.(\d)(\.\d+)*\s*", version, re.ASCII)
     if not match:
         raise ValueError(f"{version!r} is no CUDA version. Write one such as 12.8 or 12.8.1.")
-    return f"cu{int(match[1])}{match[2]}"
+    return int(match[1]), int(match[2])
+
+
+def _tag(release: Release) -> str:
+    return f"cu{release[0]}{release[1]}"
+
+
+def _fitting(wanted: Release, probe: bool) -> list[Release]:
+    """The best first. An earlier release runs on any driver that `wanted` does."""
+    known = [_release(version) for version in RELEASED.split()]
+    if probe and wanted > max(known):
+        known.append(wanted)
+    fitting = [release for release in known if release[0] == wanted[0]]
+    if not fitting:
+        fix = "name a later CUDA version" if wanted < max(known) else "add --probe, to ask for one"
+        raise ValueError(f"no index of PyTorch's is known for CUDA {wanted[0]}.\nFix: {fix}")
+    return sorted(fitting, key=lambda release: (release > wanted, abs(release[1] - wanted[1])))
 
 
 def _version(python: str | None) -> tuple[str, str]:
@@ -35,13 +57,23 @@ def _version(python: str | None) -> tuple[str, str]:
     return DEFAULT, f"no toolkit was found, so this is the default, CUDA {DEFAULT}"
 
 
-def _has_torch(index: str) -> bool:
+def _opener(base: _addresses.Address) -> urllib.request.OpenerDirector:
+    """It sends the login to that server alone, wherever a redirect leads."""
+    logins = urllib.request.HTTPPasswordMgrWithPriorAuth()
+    if base.login:
+        server = urllib.parse.urljoin(base.url, "/")
+        logins.add_password(None, server, *base.login, is_authenticated=True)
+    return urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(logins))
+
+
+def _has_torch(base: _addresses.Address, name: str) -> bool:
     """Raises when the server cannot tell, since that is no reason to install a nightly."""
+    index = f"{base.url}/{name}"
     outcome: list[bool | Exception] = []
 
     def ask() -> None:
         try:
-            urllib.request.urlopen(f"{index}/torch/", timeout=2 * PROBE_SECONDS).close()
+            _opener(base).open(f"{index}/torch/", timeout=2 * PROBE_SECONDS).close()
             outcome.append(True)
         except urllib.error.HTTPError as error:
             # A storage bucket answers 403 for what it does not hold.
@@ -55,25 +87,47 @@ def _has_torch(index: str) -> bool:
     thread.join(PROBE_SECONDS)
     answer = outcome[0] if outcome else TimeoutError(f"no answer in {PROBE_SECONDS} s")
     if isinstance(answer, Exception):
-        raise OSError(f"could not ask {index}: {str(answer).strip()[:200]}")
+        reason = _addresses.hide_secrets(str(answer).strip())[:200]
+        if isinstance(answer, urllib.error.HTTPError) and answer.code == 401:
+            reason += "\nFix: put the right USER:PASSWORD@ before the host in --base-url"
+        raise OSError(f"could not ask {index}: {reason}")
     return answer
 
 
+def _first_with_torch(base: _addresses.Address, fitting: list[Release], wanted: Release) -> str:
+    names = [_tag(release) for release in fitting]
+    if fitting[0] == wanted:
+        names.insert(1, f"nightly/{names[0]}")
+    for name in names:
+        if _has_torch(base, name):
+            return name
+    raise ValueError(
+        f"in {base.url}, neither {' nor '.join(names)} has a torch.\n"
+        "Fix: check --base-url and its login, or name another CUDA version"
+    )
+
+
+def _say(text: str) -> None:
+    print(f"opbuilder: {text}", file=sys.stderr)
+
+
 def run(version: str, python: str | None, base_url: str | None, probe: bool) -> int:
-    base = (base_url or BASE_URL).rstrip("/")
-    if not re.fullmatch(r"https?://\S+", base):
-        raise ValueError(f"--base-url {base!r} is no http or https address")
+    base = _addresses.parse((base_url or BASE_URL).strip().rstrip("/"), "--base-url")
+    if not re.fullmatch(r"(?i)https?://[^\s?#]+", base.url):
+        raise ValueError("--base-url is no http or https address of a folder")
     if not version.strip():
         version, origin = _version(python)
-        print(f"opbuilder: {origin}", file=sys.stderr)
-    index = f"{base}/{_tag(version)}"
-    if probe and not _has_torch(index):
-        stable, index = index, f"{base}/nightly/{_tag(version)}"
-        if not _has_torch(index):
-            raise ValueError(
-                f"neither {stable} nor {index} has a torch.\n"
-                "Fix: name another CUDA version with the same major number, which also fits"
-            )
-        print(f"opbuilder: {stable} has no torch, so this is the nightly index", file=sys.stderr)
+        _say(origin)
+    wanted = _release(version)
+    fitting = _fitting(wanted, probe)
+    name = _first_with_torch(base, fitting, wanted) if probe else _tag(fitting[0])
+    if name.startswith("nightly"):
+        _say(f"{_tag(wanted)} has no torch, so this is the nightly index")
+    elif name != _tag(wanted):
+        _say(f"no torch is known for {_tag(wanted)}, so this is the nearest index that fits")
+    # What is printed ends up in logs and in other commands' lines.
+    index = _addresses.hide_secrets(f"{base.url}/{name}")
+    if base.login or "***" in index:
+        _say("the login is left out. pip and uv take it from ~/.netrc or a keyring")
     print(index)
     return 0

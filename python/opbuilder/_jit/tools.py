@@ -16,6 +16,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .. import _installing
 from .._errors import BuildError
 
 QUIET_SECONDS = 5.0
@@ -36,7 +37,7 @@ def find(tool: str) -> str:
     path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
     found = shutil.which(tool, path=path)
     if not found:
-        raise BuildError(f"{tool} was not found.\nFix: {sys.executable} -m pip install {tool}")
+        raise BuildError(f"{tool} was not found.\nFix: {_installing.command(tool)}")
     return found
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import asyncio
 import re
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import rattler
 
+from .._addresses import hide_secrets, parse
 from .._errors import BuildError
 from .._jit import tools
 
@@ -22,27 +24,30 @@ def _reason(error: BaseException) -> str:
     return hide_secrets(text)[:400]
 
 
-def hide_secrets(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]+@|(?<=/)t/[^/\s]+/", "", text)
-
-
 class Source:
     """`folder` keeps what has been downloaded, for the next try."""
 
     def __init__(self, channels: Sequence[str], folder: Path) -> None:
-        self.channels, self.folder = channels, folder
+        self.channels = [parse(url, "the mirror of conda-forge").whole for url in channels]
+        self.folder = folder
         try:
             # Pixi's files, and those that all of rattler's tools share.
             self.config = rattler.Config.load_from_default_locations("pixi")
             self.client = rattler.Client.from_config(self.config, max_retries=2)
         except Exception as error:  # Its errors have no base class of their own.
-            raise ValueError(f"pixi's configuration cannot be read: {_reason(error)}") from None
+            # The lines after the first quote the file, which may hold a password.
+            reason = hide_secrets(str(error).strip().partition("\n")[0])
+            raise ValueError(f"pixi's configuration cannot be read: {reason}") from None
 
     def solve(self, packages: Sequence[str]) -> list[Any]:
-        gateway = rattler.Gateway.from_config(self.config, self.folder / "index", self.client)
         machine = rattler.VirtualPackage.detect()
         reasons = []
-        with tools.Progress("conda-forge", False) as progress:
+        # Its copy of an index names the address, login and all, so that stays out of our cache.
+        with (
+            tempfile.TemporaryDirectory() as index,
+            tools.Progress("conda-forge", False) as progress,
+        ):
+            gateway = rattler.Gateway.from_config(self.config, Path(index), self.client)
             progress.step = "reading its index"
             for channel in self.channels:
                 try:

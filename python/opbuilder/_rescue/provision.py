@@ -9,12 +9,11 @@ from __future__ import annotations
 import hashlib
 import platform
 import shutil
-import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import _settings, _survey
+from .. import _installing, _settings, _survey
 from .._errors import BuildError
 from .._shared import cache
 from . import mirrors
@@ -22,7 +21,7 @@ from .variables import say
 
 
 def _downloader() -> ModuleType:
-    fix = f"Fix: {sys.executable} -m pip install 'py-rattler>=0.30' pyyaml"
+    fix = "Fix: " + _installing.command("py-rattler>=0.30", "pyyaml")
     try:
         from . import download
     except (ImportError, AttributeError):
