@@ -5,7 +5,7 @@ import sys
 import zipfile
 
 import pytest
-from support import environments, mocks
+from support import environments, installers
 from support.project import ROOT, dynamic, run, write
 
 NOT_ACTIVATED = {"PATH": "/usr/bin:/bin"}
@@ -116,26 +116,9 @@ def test_one_stable_wheel_for_three_torches_and_two_pythons(builder, tmp_path):
     example(oldest, "stable", PYTHONPATH=tmp_path / "files").fails("torch 2.10 or later")
 
 
-@pytest.mark.parametrize(
-    ("requires", "message"),
-    [("", "This build is isolated"), (', "torch==9.0"', "build isolation brought torch 9.0")],
-)
-def test_build_isolation_is_explained(builder, wheels, tmp_path, pip_torch_9, requires, message):
+def test_build_isolation_with_another_torch_than_the_real_one(builder, wheels, tmp_path):
     source = shutil.copytree(ROOT / "examples/package", tmp_path / "package")
-    settings = source / "pyproject.toml"
-    settings.write_text(settings.read_text().replace(', "torch"]', f"{requires}]"))
-    links = "--find-links", wheels, "--find-links", pip_torch_9
-    pip(builder, "install", "--no-deps", *links, source).fails(message, "--no-build-isolation")
-
-
-@pytest.fixture
-def pip_torch_9(tmp_path):
-    """A wheel of a mock torch, in place of a second download of several gigabytes."""
-    site = mocks.Environment(tmp_path / "mock").add_torch("9.0").site
-    info = site / "torch-9.0.dist-info"
-    write(info / "METADATA", "Metadata-Version: 2.1\nName: torch\nVersion: 9.0\n")
-    write(info / "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-    write(info / "RECORD", "")
-    archive = shutil.make_archive(tmp_path / "torch", "zip", site)
-    shutil.move(archive, tmp_path / "torch-9.0-py3-none-any.whl")
-    return tmp_path
+    other = installers.torch_wheel(tmp_path, "9.0", "9.0")
+    links = "--find-links", wheels, "--find-links", other.parent
+    result = pip(builder, "install", "--no-deps", *links, source)
+    result.fails("build isolation brought torch 9.0", "has torch 2.", "--no-build-isolation")

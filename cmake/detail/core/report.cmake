@@ -9,6 +9,7 @@ endfunction()
 
 # Stops with <problem>: what was found and what is needed, then a line that starts with "Fix: ".
 function(_opbuilder_refuse problem)
+  _opbuilder_mind_isolation(problem "${problem}")
   _opbuilder_write_record("${problem}")
   _opbuilder_verbatim(text "${problem}")
   message(FATAL_ERROR "${text}")

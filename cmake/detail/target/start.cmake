@@ -29,8 +29,6 @@ function(_opbuilder_start_target target type)
 
   if(DEFINED arg_TORCH_STABLE_ABI)
     _opbuilder_use_stable_abi(${target} "${arg_TORCH_STABLE_ABI}")
-  else()
-    _opbuilder_check_isolation(${target})
   endif()
 
   _opbuilder_add_sources(${target} arg_SOURCES)

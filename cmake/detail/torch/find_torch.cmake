@@ -23,21 +23,15 @@ function(_opbuilder_no_torch_problem out)
   else()
     _opbuilder_pip_install(fix torch)
   endif()
-  _opbuilder_is_isolated(isolated)
-  if(isolated)
-    string(
-      APPEND table
-      "\nThis build is isolated, so it does not see the torch that you have installed."
-    )
-    _opbuilder_no_isolation_command(fix)
+  set(text "no torch was found, and torch 2.1 or later is needed.${table}")
+  _opbuilder_look_outside()
+  _opbuilder_load(outside)
+  if(outside_known)
+    _opbuilder_isolation_problem(${out} "${text}")
+  else()
+    set(${out} "${text}\nFor another interpreter, ${other}\nFix: ${fix}")
   endif()
-  set(
-    ${out}
-    "no torch was found, and torch 2.1 or later is needed.${table}
-For another interpreter, ${other}
-Fix: ${fix}"
-    PARENT_SCOPE
-  )
+  return(PROPAGATE ${out})
 endfunction()
 
 # Fills the group `torch`, or sets <out_problem>.

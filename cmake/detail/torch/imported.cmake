@@ -20,6 +20,12 @@ function(_opbuilder_define_torch_targets)
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _opbuilder_finish_programs)
   endif()
 
+  cmake_language(
+    DEFER DIRECTORY "${CMAKE_SOURCE_DIR}"
+    CALL _opbuilder_check_isolation_without_targets
+  )
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _opbuilder_claim_build_tree)
+
   add_library(OpBuilder::TorchPython INTERFACE IMPORTED GLOBAL)
   _opbuilder_torch_libraries(libraries torch_python)
   target_link_libraries(OpBuilder::TorchPython INTERFACE ${libraries} OpBuilder::Torch)

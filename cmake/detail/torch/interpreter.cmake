@@ -113,6 +113,7 @@ endmacro()
 # python_state is "ok", "broken" (torch does not import), "absent" (no torch), "none", or
 # "libtorch" (the build uses one, and no interpreter).
 function(_opbuilder_find_interpreter)
+  _opbuilder_borrow_build_tree()
   _opbuilder_load(python)
   if(python_known)
     return()
@@ -216,4 +217,12 @@ function(_opbuilder_find_interpreter)
     "candidates:JSON=[${python_rows}]"
   )
   _opbuilder_record_section(python "${json}")
+endfunction()
+
+function(_opbuilder_is_free_threaded out)
+  _opbuilder_load_only(python module_suffix)
+  set(${out} FALSE PARENT_SCOPE)
+  if(python_module_suffix MATCHES "\\.cp(ython-)?[0-9]+t")
+    set(${out} TRUE PARENT_SCOPE)
+  endif()
 endfunction()

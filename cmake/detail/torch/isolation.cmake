@@ -1,43 +1,189 @@
-# Builds in pip's, uv's or build's isolated environment, which has its own torch or none.
+# Builds in pip's, uv's or build's isolated environment, which has its own torch or none, and is
+# deleted afterwards.
 include_guard(GLOBAL)
 
-function(_opbuilder_is_isolated out)
-  _opbuilder_load(python)
+# Sets <out> to the folder of that environment, or to "" if the build is not isolated.
+function(_opbuilder_isolated_folder out)
+  _opbuilder_load_only(python prefix)
   _opbuilder_env(path PYTHONPATH)
-  if("${path}|${python_prefix}" MATCHES "/(pip-)?build-env-[^/]+|/builds-v[0-9]+/")
-    set(${out} TRUE PARENT_SCOPE)
-  else()
-    set(${out} FALSE PARENT_SCOPE)
+  string(REPLACE "\\" "/" paths "${python_prefix}/|${path}")
+  string(REPEAT "[a-z0-9_]" 8 random)
+  set(names "(pip|pdm)-build-env-[^/]+|build-env-${random}|builds-v[0-9]+/[^/]+")
+  set(${out} "" PARENT_SCOPE)
+  if(paths MATCHES "([^|]*/(${names}))/")
+    set(${out} "${CMAKE_MATCH_1}" PARENT_SCOPE)
   endif()
 endfunction()
 
-function(_opbuilder_no_isolation_command out)
-  _opbuilder_shell_join(${out} pip install --no-build-isolation "${CMAKE_SOURCE_DIR}")
-  return(PROPAGATE ${out})
-endfunction()
-
-# Refuses to tie <target> to a torch that exists only for this build.
-function(_opbuilder_check_isolation target)
-  _opbuilder_is_isolated(isolated)
-  if(NOT isolated)
+# Fills the group `outside` from scripts/opbuilder_isolation.py, if the build is isolated.
+function(_opbuilder_look_outside)
+  _opbuilder_load(python outside)
+  if(outside_known OR NOT python_known OR python_executable STREQUAL "")
     return()
   endif()
-  _opbuilder_load(python torch)
-  _opbuilder_no_isolation_command(fix)
-  # pip hides the real environment's packages, but runs its interpreter.
-  _opbuilder_installed_torch_version(installed)
-  string(REGEX REPLACE "\\+.*" "" building "${torch_version}")
-  if(NOT installed STREQUAL "" AND NOT installed STREQUAL building)
-    _opbuilder_refuse(
-      "build isolation brought torch ${building}, but ${python_prefix} has torch ${installed}.
-${target} would import only with the first. Install the build's other requirements, then build without isolation.
-Fix: ${fix}"
-    )
+  _opbuilder_isolated_folder(folder)
+  if(folder STREQUAL "")
+    return()
   endif()
-  _opbuilder_note(
-    STATUS
-    "the build is isolated, and its modules will import only with torch ${building}"
+  _opbuilder_work_dir(work)
+  _opbuilder_script(script opbuilder_isolation.py)
+  set(arguments "${work}/outside.json" "${folder}" "${CMAKE_SOURCE_DIR}")
+  _opbuilder_work(look "${python_executable}" -B "${script}" ${arguments})
+  if(NOT look_status STREQUAL "0")
+    message(FATAL_ERROR "OpBuilder: could not look outside the isolated build:\n${look_output}")
+  endif()
+  file(READ "${work}/outside.json" outside_json)
+  _opbuilder_json_read(outside "${outside_json}")
+  _opbuilder_save(outside json ${outside_fields})
+endfunction()
+
+# One of that script's lists as a command. It is no CMake list, since a requirement may hold a ";".
+function(_opbuilder_outside_words out name)
+  _opbuilder_load_only(outside json)
+  string(JSON array GET "${outside_json}" ${name})
+  _opbuilder_json_indices(indices "${array}")
+  set(text "")
+  foreach(at IN LISTS indices)
+    string(JSON word GET "${array}" ${at})
+    _opbuilder_shell_join(word "${word}")
+    string(APPEND text " ${word}")
+  endforeach()
+  string(STRIP "${text}" text)
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Installs the build's requirements in the user's environment, and repeats the user's command there.
+function(_opbuilder_no_isolation_command out)
+  _opbuilder_load(python outside)
+  foreach(name IN ITEMS install requires command)
+    _opbuilder_outside_words(${name} ${name})
+  endforeach()
+  if(NOT install STREQUAL "")
+    # The user's own installer and options.
+  elseif(outside_python STREQUAL python_executable)
+    _opbuilder_pip_install(install)
+  elseif(python_installer STREQUAL "uv")
+    set(install "uv pip install")
+  elseif(outside_python STREQUAL "")
+    set(install "pip install")
+  else()
+    _opbuilder_shell_join(install "${outside_python}" -m pip install)
+  endif()
+  if(command STREQUAL "")
+    set(words --no-build-isolation)
+    if(SKBUILD_STATE STREQUAL "editable")
+      list(APPEND words -e)
+    endif()
+    _opbuilder_shell_join(words ${words} "${outside_source}")
+    set(command "${install} ${words}")
+  endif()
+  if(NOT requires STREQUAL "")
+    set(command "${install} ${requires} && ${command}")
+  endif()
+  if(NOT outside_folder STREQUAL "")
+    _opbuilder_shell_join(move cd "${outside_folder}")
+    set(command "${move} && ${command}")
+  endif()
+  set(${out} "${command}" PARENT_SCOPE)
+endfunction()
+
+# Nothing that is installed outside reaches an isolated build, so there a fix that installs
+# something gives way to the one that ends the isolation.
+function(_opbuilder_mind_isolation out problem)
+  set(${out} "${problem}" PARENT_SCOPE)
+  _opbuilder_split_problem(message fix "${problem}")
+  if(fix MATCHES "pip (un)?install|pixi add" AND NOT fix MATCHES "-isolation")
+    _opbuilder_look_outside()
+    _opbuilder_load(outside)
+    if(outside_known)
+      _opbuilder_isolation_problem(${out} "${message}")
+      return(PROPAGATE ${out})
+    endif()
+  endif()
+endfunction()
+
+function(_opbuilder_isolation_problem out text)
+  _opbuilder_no_isolation_command(fix)
+  set(
+    ${out}
+    "${text}\nThis build is isolated, so it does not see the packages that you have installed.
+Fix: ${fix}"
+    PARENT_SCOPE
   )
+endfunction()
+
+# Names a build of torch. <group> is `torch`, or `outside_torch`, among the caller's variables.
+function(_opbuilder_describe_torch out group)
+  set(text "torch ${${group}_version}")
+  if(NOT ${group}_hip STREQUAL "")
+    string(APPEND text " for HIP ${${group}_hip}")
+  elseif(NOT ${group}_cuda STREQUAL "")
+    string(APPEND text " for CUDA ${${group}_cuda}")
+  endif()
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> if the build's torch is not the one that its result will meet, else to "". With
+# STABLE <version> any from that one on will do, if with CUDA it has the same major version of that.
+function(_opbuilder_other_torch_problem out)
+  cmake_parse_arguments(PARSE_ARGV 1 arg CUDA STABLE "")
+  set(${out} "" PARENT_SCOPE)
+  _opbuilder_look_outside()
+  _opbuilder_load(torch outside)
+  if(NOT (torch_known AND outside_known AND outside_installs AND outside_torch_stays))
+    return()
+  endif()
+  _opbuilder_describe_torch(building torch)
+  _opbuilder_describe_torch(installed outside_torch)
+  if(arg_STABLE)
+    string(REGEX REPLACE "\\.[^|]*" "" needed "${torch_cuda}|${torch_hip}")
+    string(REGEX REPLACE "\\.[^|]*" "" found "${outside_torch_cuda}|${outside_torch_hip}")
+    if(
+      NOT outside_torch_version VERSION_LESS arg_STABLE
+      AND (NOT arg_CUDA OR needed STREQUAL found)
+    )
+      return()
+    endif()
+  endif()
+  if(NOT building STREQUAL installed)
+    _opbuilder_isolation_problem(
+      ${out}
+      "build isolation brought ${building}, but ${outside_python} has ${installed}.
+What is built for the first would not work with the second."
+    )
+    return(PROPAGATE ${out})
+  endif()
+endfunction()
+
+# Refuses to tie <target> to a torch that exists only for this build. "" stands for the targets of
+# a project that only links our imported ones.
+function(_opbuilder_check_isolation target uses_cuda)
+  set(options "")
+  if(TARGET "${target}")
+    _opbuilder_get(stable TARGET ${target} PROPERTY _OPBUILDER_STABLE_ABI)
+    if(stable)
+      set(options STABLE ${stable})
+    endif()
+  endif()
+  if(uses_cuda)
+    list(APPEND options CUDA)
+  endif()
+  _opbuilder_other_torch_problem(problem ${options})
+  if(NOT problem STREQUAL "")
+    _opbuilder_refuse("${problem}")
+  endif()
+  _opbuilder_load(torch outside)
+  if(outside_known AND NOT "STABLE" IN_LIST options)
+    _opbuilder_describe_torch(building torch)
+    _opbuilder_note(STATUS "the build is isolated, and its modules are only for ${building}")
+  endif()
+endfunction()
+
+function(_opbuilder_check_isolation_without_targets)
+  _opbuilder_get(targets GLOBAL PROPERTY _opbuilder_unfinished)
+  if(targets STREQUAL "")
+    _opbuilder_check_isolation("" FALSE)
+  endif()
 endfunction()
 
 # The version in the name of torch's metadata in the interpreter's own site-packages, or "".
