@@ -52,7 +52,8 @@ endfunction()
 function(_opbuilder_use_limited_api target version)
   _opbuilder_load(python)
   _opbuilder_check_abi_version(${target} PY_LIMITED_API "${version}" 3.9 "${python_version}" Python)
-  if(python_module_suffix MATCHES "^\\.cp(ython-)?[0-9]+t")
+  _opbuilder_is_free_threaded(free_threaded)
+  if(free_threaded)
     _opbuilder_note(
       STATUS
       "${target}: a free-threaded Python has no limited API, so it is not used"

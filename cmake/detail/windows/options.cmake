@@ -66,6 +66,11 @@ Fix: configure with -DTorch_DIR=<a libtorch for Windows>, and name no interprete
   _opbuilder_msvc_flags(flags)
   target_compile_options(OpBuilder::Torch INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
   target_compile_definitions(OpBuilder::Torch INTERFACE NOMINMAX)
+  _opbuilder_is_free_threaded(free_threaded)
+  if(free_threaded)
+    # Here both kinds of Python share one pyconfig.h, which leaves this to the build.
+    target_compile_definitions(OpBuilder::Torch INTERFACE Py_GIL_DISABLED=1)
+  endif()
   # MSVC has no -idirafter, but searches these after torch's own.
   _opbuilder_environment_dirs(dirs include)
   target_include_directories(OpBuilder::Torch INTERFACE ${dirs})
@@ -113,10 +118,12 @@ endfunction()
 function(_opbuilder_python_library out limited)
   _opbuilder_load(python)
   string(REPLACE . "" name "python${python_version}")
-  if(limited)
-    set(name python3)
-  elseif(python_module_suffix MATCHES "^\\.cp[0-9]+t")
+  _opbuilder_is_free_threaded(free_threaded)
+  if(free_threaded)
+    # It has no limited API.
     string(APPEND name t)
+  elseif(limited)
+    set(name python3)
   endif()
   # A venv has none of its own.
   cmake_path(GET python_include_dir PARENT_PATH base)
