@@ -85,7 +85,8 @@ def own() -> dict[str, Path]:
         folders += sorted(Path(entry).glob("nvidia/*/lib"))
     spec = importlib.util.find_spec("torch")
     if spec and spec.origin:
-        folders.append(Path(spec.origin).parent / "lib")
+        # An editable torch has two folders.
+        folders += [Path(folder, "lib") for folder in spec.submodule_search_locations or ()]
     return {path.name: path for folder in folders for path in libraries_in(folder)}
 
 

@@ -157,9 +157,9 @@ def pybind11_copies(include_dirs: list[Path]) -> Facts:
     return {"pybind11_dirs": folders, "pybind11_abis": abis}
 
 
-def language_needs(root: Path, headers: Path) -> Facts:
+def language_needs(package: Path, headers: Path) -> Facts:
     """The C++ standard that torch builds extensions with, and the compilers its headers refuse."""
-    flags = re.findall(r"-std=c\+\+(\d\d)", read(root / "utils" / "cpp_extension.py"))
+    flags = re.findall(r"-std=c\+\+(\d\d)", read(package / "utils" / "cpp_extension.py"))
     # The most frequent, since an example in a docstring may name another.
     flags = [max(flags, key=flags.count)] if flags else []
     demands = re.findall(r"#error C\+\+(\d\d) or later", read(headers / "ATen" / "ATen.h"))
@@ -189,11 +189,11 @@ def torch_library(root: Path, name: str) -> Path:
     return Path(next(loaded, root / "lib" / f"{name}.dll"))
 
 
-def marks(torch: Any) -> list[str]:
+def marks(torch: Any, root: Path) -> list[str]:
     """What tells one maker's build from another's: fields and flags that are set, and its tag."""
     found = [name for name, value in vars(torch.version).items() if value and name[0] != "_"]
     found += [name for name, value in vars(torch).items() if value is True]
-    infos = Path(torch.__file__).parents[1].glob("torch-*.dist-info")
+    infos = root.parent.glob("torch-*.dist-info")
     versions = [str(torch.__version__), *(info.stem for info in infos)]
     return found + unique([text[text.index("+") :] for text in versions if "+" in text])
 
@@ -201,7 +201,10 @@ def marks(torch: Any) -> list[str]:
 def describe_torch(may_fork: bool = False) -> Facts:
     import torch
 
-    root = Path(torch.__file__).parent
+    # An editable torch runs from its checkout, and has its libraries and headers elsewhere.
+    root = package = Path(torch.__file__).parent
+    if locate := getattr(getattr(torch, "_utils_internal", None), "get_file_path", None):
+        root = Path(locate("torch"))
     prefixes = unique([sys.prefix, sys.base_prefix])
     include_dirs = [root / "include"]
     include_dirs += [Path(p, name) for p in prefixes for name in ("include", "Library/include")]
@@ -228,10 +231,11 @@ def describe_torch(may_fork: bool = False) -> Facts:
     return {
         "version": str(torch.__version__),
         "root": str(root),
+        "package": str(package),
         "installer": "conda" if installed_by_conda else "pip",
         "cuda": torch.version.cuda or "",
         "hip": getattr(torch.version, "hip", None) or "",
-        "marks": marks(torch),
+        "marks": marks(torch, root),
         "architectures": arch_flags.split(),
         "cxx11_abi": str(int(torch._C._GLIBCXX_USE_CXX11_ABI)),
         "header_dir": str(headers or ""),
@@ -244,9 +248,9 @@ def describe_torch(may_fork: bool = False) -> Facts:
         "cuda_versions": [opbuilder_libraries.version(p) or "-" for p in cuda_libraries],
         "libraries": os.pathsep.join(p for p in loaded if "/lib" in p[p.rindex("/") :]),
         "shadows": opbuilder_libraries.shadows(loaded),
-        "depends": [str(root / "version.py"), str(core), libstdcxx],
+        "depends": [torch.version.__file__, str(core), libstdcxx],
         **pybind11_copies(include_dirs),
-        **language_needs(root, headers or root),
+        **language_needs(package, headers or root),
     }
 
 
