@@ -74,7 +74,7 @@ def _explain(args: argparse.Namespace) -> int:
     except ModuleNotFoundError as error:
         raise ImportError(f"{error}.\nFix: {_installing.command('pyelftools')}") from None
 
-    return explain.run(args.subject, args.python, args.gpu, args.symbols)
+    return explain.run(args.subject, args.python, args.gpu, args.symbols, not args.no_run)
 
 
 def _torch_index(args: argparse.Namespace) -> int:
@@ -149,6 +149,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.add_argument("subject", metavar="MODULE_OR_FILE")
     command.add_argument("--symbols", action="store_true", help="list what it exports instead")
+    command.add_argument("--no-run", action="store_true", help="only read it; do not import it")
     command.add_argument(
         "--gpu", action="append", default=[], metavar="9.0", help="default: the visible GPUs"
     )

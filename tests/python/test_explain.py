@@ -44,14 +44,16 @@ def both_fail(project, error, *expected, code="import torch, m"):
     return project.opbuilder("explain", "m").fails(error, *expected)
 
 
-def test_a_sound_module_is_not_run(here, folder):
+def test_a_sound_module_is_imported_unless_it_may_not_run(here, folder):
     code = f'#include <cstdio>\nstatic auto ran = fopen("{folder}/ran", "w");'
     write(here.site / "package/__init__.py", f"open('{folder}/ran', 'w')")
     path = module(here, code, name=f"package/m{SUFFIX}")
     for subject in ("package.m", "package", path, path.parent):
+        result = here.opbuilder("explain", subject, "--no-run").ok(path, "It was not run")
+        assert "should import" not in result.output
+        assert not (folder / "ran").exists()
         here.opbuilder("explain", subject).ok(f"{path} should import")
-    assert not (folder / "ran").exists()
-    here.run(here.python, "-c", "import package.m").ok()
+        (folder / "ran").unlink()
 
 
 @pytest.mark.skipif(
@@ -113,8 +115,8 @@ def test_the_fix_goes_by_where_the_package_came_from(here, pip, requires, origin
 
 
 def test_a_library_that_its_package_loads_by_hand(here):
-    write(here.site / "audio/__init__.py", "import torch\ntorch.ops.load_library(path)")
     library = mocks.library(here.site / "audio/lib/libtorchaudio.so")
+    write(here.site / "audio/__init__.py", f"import torch\ntorch.ops.load_library('{library}')")
     module(here, "", library, name=f"audio/lib/m{SUFFIX}")
     here.opbuilder("explain", "audio").ok("should import")
     mocks.library(library, CALLS_C10, "-DLINE=long", here.c10)
@@ -306,4 +308,4 @@ def test_random_damage_never_gives_a_traceback(here, folder):
         for at in chance.sample(tables, 30):
             data[at] = chance.randrange(256)
         (folder / "m.so").write_bytes(data)
-        assert here.opbuilder("explain", folder / "m.so").status in (0, 1)
+        assert here.opbuilder("explain", folder / "m.so", "--no-run").status in (0, 1)

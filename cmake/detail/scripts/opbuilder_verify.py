@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import opbuilder_attempt
 import opbuilder_dlls
 import opbuilder_libraries
 
@@ -138,7 +139,10 @@ def main() -> int:
         if dot and f"No module named '{package}'" in f"{cause} {cause.__cause__}":
             print(f"not fully loaded, as it imports {package}, which is not installed yet")
             return 0
-        print(f"{type(cause).__name__}: {cause}\n{advice(str(cause), args.record)}".strip())
+        text = f"{type(cause).__name__}: {cause}"
+        known = opbuilder_attempt.known_cause(text, str(args.binary))
+        more = "Cause: {}\nFix: {}".format(*known) if known else advice(str(cause), args.record)
+        print(f"{text}\n{more}".strip())
         return 1
     return 0
 

@@ -25,7 +25,7 @@ if(SCOPE STREQUAL "all" AND IS_ABSOLUTE "${toolchain}" AND EXISTS "${toolchain}"
   endif()
 endif()
 
-# <subject> is what it blocks: cuda or extensions.
+# <subject> is what it blocks: cuda, extensions or jit.
 function(error subject problem)
   if(NOT problem STREQUAL "")
     set_property(GLOBAL APPEND PROPERTY blocked ${subject})
@@ -59,6 +59,90 @@ function(survey_headers)
   endif()
 endfunction()
 
+# Builds a library with the user's flags, and loads it from the cache, as the JIT loader would.
+function(survey_loading)
+  _opbuilder_load(python cxx)
+  _opbuilder_target_system(system)
+  if(NOT cxx_known OR CMAKE_CROSSCOMPILING OR system STREQUAL "windows")
+    return()
+  endif()
+  set(given "")
+  foreach(name IN ITEMS CXXFLAGS LDFLAGS)
+    _opbuilder_env(value ${name})
+    separate_arguments(${name} UNIX_COMMAND "${value}")
+    if(NOT value STREQUAL "")
+      list(APPEND given ${name})
+    endif()
+  endforeach()
+  list(JOIN given " " given)
+
+  _opbuilder_work_dir(work)
+  file(
+    WRITE "${work}/sample.cpp"
+    "int first(int* values);\nint first(int* values) { return *values; }\n"
+  )
+  set(
+    command
+    "${cxx_path}"
+    ${CXXFLAGS}
+    -fPIC
+    -shared
+    sample.cpp
+  )
+  _opbuilder_work(made ${command} ${LDFLAGS} -o sample.so)
+  if(NOT made_status STREQUAL "0")
+    _opbuilder_first_error(reason "${made_output}\n(${made_status})")
+    set(fix "unset ${given}")
+    if(given STREQUAL "")
+      set(fix "mend what that message names")
+    endif()
+    error(extensions "${cxx_path} cannot build a library: ${reason}\nFix: ${fix}")
+    return()
+  endif()
+
+  _opbuilder_cache_root(cache)
+  _opbuilder_script(script opbuilder_attempt.py)
+  _opbuilder_work(
+    tried
+    "${python_executable}"
+    -B
+    "${script}"
+    --copy
+    "--cache=${cache}"
+    sample.so
+  )
+  if(NOT tried_output MATCHES "\n({[^\n]*})\n*$")
+    _opbuilder_one_line(reason "${tried_output} (${tried_status})")
+    error(jit "a new library could not be loaded: ${reason}")
+    return()
+  endif()
+  _opbuilder_json_read(outcome "${CMAKE_MATCH_1}")
+  if(outcome_cause MATCHES "noexec")
+    error(jit "what is built just in time will not load: ${outcome_cause}\nFix: ${outcome_fix}")
+  elseif(NOT outcome_symptom STREQUAL "")
+    if(NOT given STREQUAL "")
+      set(outcome_fix "unset ${given}")
+    endif()
+    error(
+      extensions
+      "a library that is built here does not load: ${outcome_cause}\n${outcome_symptom}\nFix: ${outcome_fix}"
+    )
+  endif()
+endfunction()
+
+# The choice of a host compiler leaves these flags out, and a build adds them.
+function(survey_cuda_flags)
+  _opbuilder_load(host backend)
+  _opbuilder_env(flags CUDAFLAGS)
+  if(host_known AND backend_name STREQUAL "nvcc" AND NOT flags STREQUAL "")
+    separate_arguments(flags NATIVE_COMMAND "${flags}")
+    _opbuilder_trial_nvcc(reason "${host_path}" BASIC ${host_nvcc_flags} ${flags})
+    if(NOT reason STREQUAL "")
+      error(cuda "nvcc fails with CUDAFLAGS: ${reason}\nFix: unset CUDAFLAGS")
+    endif()
+  endif()
+endfunction()
+
 function(survey_cuda)
   _opbuilder_choose_cuda(problem)
   _opbuilder_load(toolkit)
@@ -79,6 +163,7 @@ function(survey_cuda)
     error(cuda "${archs_problem}")
   endif()
   error(cuda "${problem}")
+  survey_cuda_flags()
 endfunction()
 
 # What only our own commands read, such as how to spell a fix for this environment.
@@ -90,7 +175,14 @@ function(record_private_section)
     _opbuilder_conda_install(conda)
   endif()
   _opbuilder_get(blocked GLOBAL PROPERTY blocked)
-  _opbuilder_json_object(json "pip=${pip}" "conda=${conda}" "blocked:LIST=${blocked}")
+  _opbuilder_time_limit(seconds WORK)
+  _opbuilder_json_object(
+    json
+    "pip=${pip}"
+    "conda=${conda}"
+    "blocked:LIST=${blocked}"
+    "seconds:JSON=${seconds}"
+  )
   _opbuilder_record_section(_survey "${json}")
 endfunction()
 
@@ -112,6 +204,7 @@ else()
     _opbuilder_choose_cxx_compiler(problem)
     if(NOT torch_installer STREQUAL "libtorch")
       survey_headers()
+      survey_loading()
     endif()
   elseif(SCOPE STREQUAL "all")
     # The rest can still be listed, though not judged against torch.

@@ -143,6 +143,13 @@ class Diagnosis:
         if symbol.startswith("__cudaRegisterLinkedBinary"):
             text = "its device code was compiled with -rdc=true, but not device-linked."
             return Cause(text, "build it with SEPARABLE_COMPILATION")
+        if match := re.match("__((?:a|t|ub)san)_", symbol):
+            runtime = f"libclang_rt.{match[1].replace('ubsan', 'ubsan_standalone')}-$(uname -m).so"
+            return Cause(
+                "it was built with -fsanitize, and Clang leaves that runtime to the program.",
+                f"export LD_PRELOAD=$(clang -print-file-name={runtime})"
+                " ASAN_OPTIONS=detect_leaks=0",
+            )
         if re.match("_?Py", symbol):
             python = self.record["python"]
             return self._another("Python", f"Python {python['version']}", python["executable"])

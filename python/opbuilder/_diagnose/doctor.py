@@ -42,7 +42,7 @@ def _ops(record: Record) -> list[dict[str, Any]]:
     if _is_libtorch(record):
         return [{"name": "your libraries", "cpu": cpu, "cuda": cuda}]
     ops: list[dict[str, Any]] = [{"name": "your extensions", "cpu": cpu, "cuda": cuda}]
-    cpu = cpu and "kernels" not in stopped
+    cpu = cpu and not {"kernels", "jit"} & {*stopped}
     # Our own ops use their GPU kernels only on NVIDIA's GPUs.
     for_nvidia = _gpu_kind(record) in ("CUDA", None)
     for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):

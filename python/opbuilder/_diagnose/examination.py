@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from . import device_code, linker, names, rebuild
@@ -100,10 +101,13 @@ class Examination:
             text = f"another torch. This environment has {now}."
             yield f"{self.binary.leaf} was built for {was}", Cause(text, self.rebuild)
 
+    @cached_property
+    def uses_torch(self) -> bool:
+        links = any(map(TORCH_LIBRARY.match, self.library.needed))
+        return links or any(map(is_torch_symbol, self.library.undefined))
+
     def _linking(self, interpreter: Library) -> list[Problem]:
-        library, torch = self.library, self.record["torch"]
-        uses_torch = any(map(TORCH_LIBRARY.match, library.needed))
-        uses_torch = uses_torch or any(map(is_torch_symbol, library.undefined))
+        torch, uses_torch = self.record["torch"], self.uses_torch
         if not torch and (uses_torch or self.binary.loader):
             problem = self.record["problem"]
             return [("torch cannot be imported", Cause(problem["message"], problem["fix"]))]

@@ -1,4 +1,4 @@
-"""opbuilder explain: why a module will not import, found without running it."""
+"""opbuilder explain: why a module will not import."""
 
 from __future__ import annotations
 
@@ -8,17 +8,22 @@ import sys
 import textwrap
 from pathlib import Path
 
-from . import names, subject, survey
+from . import attempt, names, subject, survey
 from .elf import NotALibrary
-from .examination import Examination
+from .examination import Examination, Problem
 from .subject import Binary
 
 
-def _report(examination: Examination) -> bool:
-    problems, path = examination.problems(), examination.binary.path
+def _report(examination: Examination, problems: list[Problem], tried: bool) -> None:
+    path = examination.binary.path
     python = examination.record["python"]["executable"]
     verb = "import" if examination.is_module or examination.binary.loader else "load"
-    print(f"{path} " + (f"will fail in {python}:" if problems else f"should {verb} in {python}."))
+    if problems:
+        print(f"{path} will fail in {python}:")
+    elif tried:
+        print(f"{path} should {verb} in {python}: it just did.")
+    else:
+        print(f"{path} has all that it links in {python}. It was not run, and may still fail.")
     for symptom, cause in problems:
         lines = [f"Expected in: {cause.expected}"] if cause.expected else []
         lines += [f"Cause: {cause.text}", f"Fix: {cause.fix}"]
@@ -26,7 +31,6 @@ def _report(examination: Examination) -> bool:
     if examination.code and not problems:
         unchecked = "" if examination.gpus else " No GPU is visible: check one with --gpu."
         print(f"It has GPU code for {examination.architectures}.{unchecked}")
-    return not problems
 
 
 def _print_symbols(binaries: list[Binary]) -> int:
@@ -37,7 +41,7 @@ def _print_symbols(binaries: list[Binary]) -> int:
     return 0
 
 
-def run(given: str, python: str | None, gpus: list[str], symbols: bool) -> int:
+def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run: bool) -> int:
     for gpu in gpus:
         if not re.fullmatch(r"\d{1,2}\.\d", gpu, re.ASCII):
             raise ValueError(f"--gpu {gpu!r} is no compute capability. Write one such as 9.0.")
@@ -61,11 +65,16 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool) -> int:
     if symbols:
         return _print_symbols(binaries)
     gpus = gpus or record["gpus"]["capabilities"]
-    status = 0
+    status, found = 0, {}
     for binary in subject.without_other_pythons(binaries, facts["suffixes"]):
         try:
-            status |= not _report(Examination(binary, record, facts, gpus))
+            examination = Examination(binary, record, facts, gpus)
+            found[examination] = examination.problems()
         except (NotALibrary, OSError) as error:
             print(f"opbuilder: {error}", file=sys.stderr)
             status = 1
-    return status
+    sound = [examination for examination, problems in found.items() if may_run and not problems]
+    found.update(zip(sound, attempt.problems(sound, name), strict=True))
+    for examination, problems in found.items():
+        _report(examination, problems, may_run)
+    return status or int(any(found.values()))
