@@ -114,7 +114,7 @@ def test_debians_python_without_its_headers(project, folder):
     project.python = mocks.Environment(folder / "venv").add_torch().python
     environments.mount(project, f"(test ! -d {include} || mount -t tmpfs none {include})")
     result = project.write(MODULE.format(""), files={"m.cpp": ""}).configure().fails("Python.h")
-    assert result.fix == f"sudo apt-get install {include.rpartition('/')[2]}-dev"
+    assert result.fix.endswith(f"apt-get install {include.rpartition('/')[2]}-dev")
     assert project.opbuilder("doctor").fails("Python.h").fix == result.fix
 
 

@@ -103,6 +103,7 @@ def test_another_torch_with_the_command_for_its_package(here, pip):
     [
         ([], {"url": "file:///src/my%20ops"}, "--no-build-isolation '/src/my ops'"),
         ([], {"url": "ssh://x", "vcs_info": {"vcs": "git", "commit_id": "1"}}, " git+ssh://x@1"),
+        ([], {"url": "https://me:secret@host/ops.zip"}, " https://host/ops.zip"),
         ([], {"url": "file:///ops.whl"}, "wheel that was built for this torch, CUDA and Python"),
         (["torch (==2.4.0)"], None, "pip install ops torch==2.5.1"),
     ],

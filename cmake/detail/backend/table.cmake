@@ -11,7 +11,8 @@ include_guard(GLOBAL)
 # RELEASE      a pattern whose group is the SDK's own major release, in torch's marks and in its path
 # VARIABLES    the variables that name its root
 # PACKAGES     the Python packages that are a root
-# UNPACK       a package that is not yet one, and the command that makes it so
+# UNPACK       a package that is not yet one, the requirement that brings it, and the command that
+#              makes it so
 # PROGRAM      a program on PATH that gives a root away
 # ROOTS        its usual places
 # INSTALL      how to get it, with <version> for torch's

@@ -14,10 +14,15 @@ function(_opbuilder_backend_problem out)
   _opbuilder_load(python torch backend)
   _opbuilder_torch_runtime(version)
   _opbuilder_backend_of_torch(own)
-  set(
-    cpu_code
-    "To build CPU code instead, use find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)"
-  )
+  # Only for a project that required the component, and only if that would end the matter.
+  set(cpu_code "")
+  _opbuilder_cuda_is_insisted_on(insisted)
+  if(OpBuilder_FIND_REQUIRED_CUDA AND NOT insisted AND NOT _OPBUILDER_JIT)
+    set(
+      cpu_code
+      "\nTo build CPU code instead, use find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)."
+    )
+  endif()
   if(torch_installer STREQUAL "libtorch")
     set(python_prefix "${torch_root}")
   endif()
@@ -25,7 +30,7 @@ function(_opbuilder_backend_problem out)
 
   if(backend_label AND NOT backend_ways)
     set(text "${found} is for ${backend_label}, whose device code OpBuilder cannot build.")
-    string(APPEND text "\nFix: leave out the device code. ${cpu_code}")
+    string(APPEND text "${cpu_code}\nFix: leave out the device code")
   elseif(
     backend_runtime STREQUAL "hip"
     AND own STREQUAL backend_name
@@ -46,20 +51,7 @@ function(_opbuilder_backend_problem out)
     )
   else()
     _opbuilder_cuda_torch_command(fix)
-    set(text "CUDA is needed, but ${found} was built without it.\n${cpu_code}.\nFix: ${fix}")
+    set(text "CUDA is needed, but ${found} was built without it.${cpu_code}\nFix: ${fix}")
   endif()
   set(${out} "${text}" PARENT_SCOPE)
-endfunction()
-
-function(_opbuilder_cuda_torch_command out)
-  _opbuilder_load(torch)
-  if(torch_installer STREQUAL "libtorch")
-    set(${out} "configure with -DTorch_DIR=<a libtorch with CUDA>/share/cmake/Torch")
-  elseif(torch_installer STREQUAL "conda")
-    _opbuilder_conda_install(${out} "pytorch=*=cuda*")
-  else()
-    string(REGEX REPLACE "\\+.*" "" version "${torch_version}")
-    _opbuilder_pip_install(${out} --force-reinstall "torch==${version}")
-  endif()
-  return(PROPAGATE ${out})
 endfunction()

@@ -5,6 +5,8 @@ include_guard(GLOBAL)
 # FILES    patterns for all its entries in an include folder
 # LIBRARY  the name between lib and .so, or before .lib
 # CONDA    its conda-forge package
+# IN_NVCC  nvcc's conda-forge package brings it, and before this release has it inside
+# SINCE    the first CUDA release that has it, and WHEEL_SINCE the first with its wheel
 # WHEEL    its wheels' names between nvidia- and -cu12
 # EXTRA    its extra of the cuda-toolkit wheel, where its version is not CUDA's own
 # VERSION  the header that holds its own version, and the start of the macros for that
@@ -12,6 +14,7 @@ include_guard(GLOBAL)
 # CORE     must come from the same release as nvcc
 # COMMON   used by torch's own headers or by most kernels, so installed together
 # SEPARATE released apart from the toolkit, so a project may bring its own
+# LINUX    not made for Windows
 function(_opbuilder_component name)
   set(
     lists
@@ -19,13 +22,16 @@ function(_opbuilder_component name)
     FILES
     LIBRARY
     CONDA
+    IN_NVCC
+    SINCE
     WHEEL
+    WHEEL_SINCE
     EXTRA
     VERSION
     NEEDS
   )
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CORE;COMMON;SEPARATE" "" "${lists}")
-  foreach(key IN LISTS lists ITEMS CORE COMMON SEPARATE)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CORE;COMMON;SEPARATE;LINUX" "" "${lists}")
+  foreach(key IN LISTS lists ITEMS CORE COMMON SEPARATE LINUX)
     string(TOLOWER ${key} field)
     set_property(GLOBAL PROPERTY _opbuilder_component.${name}.${field} "${arg_${key}}")
   endforeach()
@@ -37,7 +43,22 @@ function(_opbuilder_load_component name)
   foreach(
     field
     IN
-    ITEMS headers files library conda wheel extra version needs core common separate
+    ITEMS
+      headers
+      files
+      library
+      conda
+      in_nvcc
+      since
+      wheel
+      wheel_since
+      extra
+      version
+      needs
+      core
+      common
+      separate
+      linux
   )
     get_property(value GLOBAL PROPERTY _opbuilder_component.${name}.${field})
     set(part_${field} "${value}" PARENT_SCOPE)
@@ -55,15 +76,16 @@ function(_opbuilder_compiling_components out)
 endfunction()
 
 # gersemi: off
-_opbuilder_component(nvcc CORE CONDA cuda-nvcc-impl WHEEL cuda-nvcc cuda-crt nvvm)
+_opbuilder_component(nvcc CORE CONDA cuda-nvcc-impl WHEEL cuda-nvcc cuda-crt nvvm WHEEL_SINCE 13)
 _opbuilder_component(cudart CORE LIBRARY cudart CONDA cuda-cudart-dev WHEEL cuda-runtime
   HEADERS cuda_runtime_api.h
   FILES cuda*.h cuda*.hpp cuComplex.h builtin_types.h channel_descriptor.h common_functions.h
     cooperative_groups* device_* driver_* fatbinary_section.h host_config.h host_defines.h
     library_types.h math_constants.h math_functions.h mma.h nvfunctional sm_[0-9]* surface_*
     texture_* vector_functions.* vector_types.h)
-_opbuilder_component(crt CORE CONDA cuda-crt WHEEL cuda-crt HEADERS crt/host_config.h FILES crt)
-_opbuilder_component(cccl CORE COMMON CONDA cuda-cccl WHEEL cuda-cccl
+_opbuilder_component(crt CORE CONDA cuda-crt IN_NVCC 12.2 WHEEL cuda-crt
+  HEADERS crt/host_config.h FILES crt)
+_opbuilder_component(cccl CORE COMMON CONDA cuda-cccl WHEEL cuda-cccl EXTRA cccl
   HEADERS thrust/version.h FILES cub cuda nv thrust)
 _opbuilder_component(cudadevrt CORE CONDA cuda-cudart-static WHEEL cuda-runtime)
 _opbuilder_component(cuda_driver CORE LIBRARY cuda CONDA cuda-driver-dev)
@@ -87,11 +109,12 @@ _opbuilder_component(cufft COMMON LIBRARY cufft CONDA libcufft-dev WHEEL cufft E
   VERSION cufft.h CUFFT_VER_)
 _opbuilder_component(nvrtc COMMON LIBRARY nvrtc CONDA cuda-nvrtc-dev WHEEL cuda-nvrtc
   HEADERS nvrtc.h FILES nvrtc.h)
-_opbuilder_component(nvJitLink LIBRARY nvJitLink CONDA libnvjitlink-dev WHEEL nvjitlink
+_opbuilder_component(nvJitLink LIBRARY nvJitLink CONDA libnvjitlink-dev WHEEL nvjitlink SINCE 12.0
   HEADERS nvJitLink.h FILES nvJitLink.h)
-_opbuilder_component(nvvm LIBRARY nvvm CONDA cuda-nvvm-impl WHEEL nvvm HEADERS nvvm.h FILES nvvm.h)
-_opbuilder_component(cufile LIBRARY cufile CONDA libcufile-dev WHEEL cufile EXTRA cufile
-  HEADERS cufile.h FILES cufile*)
+_opbuilder_component(nvvm LIBRARY nvvm CONDA cuda-nvvm-impl IN_NVCC 12.2 WHEEL nvvm
+  HEADERS nvvm.h FILES nvvm.h)
+_opbuilder_component(cufile LINUX LIBRARY cufile CONDA libcufile-dev WHEEL cufile EXTRA cufile
+  WHEEL_SINCE 12.6 HEADERS cufile.h FILES cufile*)
 _opbuilder_component(nvjpeg LIBRARY nvjpeg CONDA libnvjpeg-dev WHEEL nvjpeg EXTRA nvjpeg
   HEADERS nvjpeg.h FILES nvjpeg.h
   VERSION nvjpeg.h NVJPEG_VER_)
@@ -99,6 +122,6 @@ _opbuilder_component(nvtx3 SEPARATE CONDA cuda-nvtx-dev WHEEL nvtx
   HEADERS nvtx3/nvToolsExt.h FILES nvtx3 nvToolsExt*)
 _opbuilder_component(cudnn SEPARATE LIBRARY cudnn CONDA cudnn WHEEL cudnn HEADERS cudnn.h FILES cudnn*
   VERSION cudnn_version.h CUDNN_)
-_opbuilder_component(nccl SEPARATE LIBRARY nccl CONDA nccl WHEEL nccl HEADERS nccl.h FILES nccl*
-  VERSION nccl.h NCCL_)
+_opbuilder_component(nccl SEPARATE LINUX LIBRARY nccl CONDA nccl WHEEL nccl
+  HEADERS nccl.h FILES nccl* VERSION nccl.h NCCL_)
 # gersemi: on

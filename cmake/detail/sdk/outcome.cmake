@@ -1,6 +1,45 @@
 # What follows the search for an SDK: a refusal, or the winner's notes, view and targets.
 include_guard(GLOBAL)
 
+# The command that completes an SDK which came with torch as wheels, or "" if it did not.
+function(_opbuilder_unpack_command out)
+  set(${out} "" PARENT_SCOPE)
+  list(POP_FRONT backend_unpack package requirement program)
+  _opbuilder_package_folders(folders)
+  _opbuilder_folder_with(unpacked "_${package}" "${folders}")
+  if(NOT package OR NOT unpacked STREQUAL "")
+    return()
+  endif()
+  # The environment need not be active.
+  _opbuilder_load_only(python prefix)
+  _opbuilder_glob(script "${python_prefix}" bin/${program} Scripts/${program}.exe)
+  if(NOT script STREQUAL "")
+    set(program "${script}")
+  endif()
+  _opbuilder_shell_join(unpack "${program}" ${backend_unpack})
+
+  _opbuilder_folder_with(packed "${package}" "${folders}")
+  list(GET backend_packages -1 core)
+  _opbuilder_folder_with(folder "${core}" "${folders}")
+  if(NOT packed STREQUAL "")
+    set(${out} "${unpack}" PARENT_SCOPE)
+  elseif(NOT folder STREQUAL "")
+    string(REGEX REPLACE "^_(.*)" "\\1-*.dist-info" pattern "${core}")
+    _opbuilder_glob(metadata "${folder}" "${pattern}")
+    if(metadata MATCHES "-([^-/]*)\\.dist-info$")
+      string(APPEND requirement "==${CMAKE_MATCH_1}")
+    endif()
+    # It is on the index that torch came from.
+    _opbuilder_torch_distribution(version metadata)
+    _opbuilder_index_of_torch(index "${version}")
+    if(NOT index MATCHES "://")
+      _opbuilder_amd_index(index "${requirement}")
+    endif()
+    _opbuilder_pip_install_from(install "${index}" "${requirement}")
+    set(${out} "${install} && ${unpack}" PARENT_SCOPE)
+  endif()
+endfunction()
+
 # No maker sells its components under NVIDIA's names, so this is for the whole SDK.
 function(_opbuilder_sdk_complete_command out)
   _opbuilder_load(backend)

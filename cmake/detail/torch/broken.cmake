@@ -1,32 +1,6 @@
 # Why a torch that is installed does not import, and the command that mends it.
 include_guard(GLOBAL)
 
-# The command that installs this torch again. If a module's name follows, only that is missing.
-function(_opbuilder_reinstall_torch out)
-  _opbuilder_load(python)
-  _opbuilder_glob(package "${python_prefix}/conda-meta" "pytorch-[0-9]*.json")
-  if(NOT package STREQUAL "" AND ARGC GREATER 1)
-    _opbuilder_conda_install(${out} ${ARGN})
-  elseif(NOT package STREQUAL "")
-    _opbuilder_conda_install(${out} --force-reinstall pytorch)
-  else()
-    _opbuilder_installed_torch_version(version)
-    string(REGEX REPLACE "==$" "" words "torch==${version}")
-    _opbuilder_glob(metadata "${python_site_packages}" "torch-${version}+*-info")
-    if(metadata MATCHES "\\+((cu|rocm)[0-9.]*[0-9]|cpu|xpu)\\.(dist|egg)-info$")
-      # PyPI has another build of that version.
-      string(APPEND words "+${CMAKE_MATCH_1}")
-      list(APPEND words --index-url https://download.pytorch.org/whl/${CMAKE_MATCH_1})
-    endif()
-    # Without it, pip adds only the requirements that are missing.
-    if(ARGC EQUAL 1)
-      list(PREPEND words --force-reinstall)
-    endif()
-    _opbuilder_pip_install(${out} ${words})
-  endif()
-  return(PROPAGATE ${out})
-endfunction()
-
 # Sets <out> to the cause and the fix if an environment variable is to blame, else to "".
 function(_opbuilder_blame_variables out)
   _opbuilder_load(python)

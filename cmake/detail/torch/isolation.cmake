@@ -185,13 +185,3 @@ function(_opbuilder_check_isolation_without_targets)
     _opbuilder_check_isolation("" FALSE)
   endif()
 endfunction()
-
-# The version in the name of torch's metadata in the interpreter's own site-packages, or "".
-function(_opbuilder_installed_torch_version out)
-  _opbuilder_load(python)
-  _opbuilder_glob(metadata "${python_site_packages}" "torch-[0-9]*-info")
-  set(${out} "" PARENT_SCOPE)
-  if(metadata MATCHES "/torch-([0-9][^/+;-]*)[^/]*\\.(dist|egg)-info$")
-    set(${out} "${CMAKE_MATCH_1}" PARENT_SCOPE)
-  endif()
-endfunction()

@@ -21,6 +21,31 @@ function(_opbuilder_wheel_fix out)
   set(${out} "${fix}" PARENT_SCOPE)
 endfunction()
 
+# Sets <out> to what torch requires of the wheel <name>, or to "", and <out_there> if it has that.
+function(_opbuilder_torchs_wheel out out_there name)
+  _opbuilder_load_only(python wheels odd_wheels)
+  set(required "")
+  set(there FALSE)
+  # The odd ones are all that are not whole and just as torch requires.
+  if(";${python_wheels}" MATCHES ";${name}=([^;]+)")
+    set(required "${name}==${CMAKE_MATCH_1}")
+    set(there TRUE)
+  endif()
+  _opbuilder_json_indices(indices "${python_odd_wheels}")
+  foreach(at IN LISTS indices)
+    string(JSON odd GET "${python_odd_wheels}" ${at} name)
+    if(odd STREQUAL name)
+      _opbuilder_json_read_item(wheel python_odd_wheels ${at})
+      if(wheel_requirement STREQUAL "" OR NOT wheel_fits)
+        set(required "${wheel_requirement}")
+        set(there FALSE)
+      endif()
+    endif()
+  endforeach()
+  set(${out} "${required}" PARENT_SCOPE)
+  set(${out_there} ${there} PARENT_SCOPE)
+endfunction()
+
 # Sets <out_kind> to damaged, slimmed, absent, mismatched, overlapping, stray, leftover or "", and
 # <out> to the problem. <in_use> lists the libraries that torch loads.
 function(_opbuilder_judge_wheel out_kind out in_use)

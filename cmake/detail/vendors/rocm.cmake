@@ -5,7 +5,7 @@ include_guard(GLOBAL)
 _opbuilder_backend(rocm LABEL ROCm TORCH "^hip$" WAYS sdk named clang RUNTIME hip
   VARIABLES ROCM_PATH ROCM_HOME ROCM_ROOT HIP_PATH
   PACKAGES _rocm_sdk_devel _rocm_sdk_core
-  UNPACK rocm_sdk_devel "rocm-sdk init"
+  UNPACK rocm_sdk_devel rocm[devel] rocm-sdk init
   PROGRAM hipcc
   ROOTS /opt/rocm /opt/rocm-* /usr
   INSTALL "install ROCm <version> (AMD's package rocm-hip-sdk), and set ROCM_PATH unless it is in /opt"

@@ -1,0 +1,128 @@
+# Has the product spell every install command that it has for the environment of Python3_EXECUTABLE,
+# and writes them to OUTPUT/commands, one a line. SYSTEM may be Windows.
+cmake_minimum_required(VERSION 3.25...4.1)
+include("${CMAKE_CURRENT_LIST_DIR}/../../cmake/detail/all.cmake")
+set(CMAKE_BINARY_DIR "${OUTPUT}")
+set(_opbuilder_quiet TRUE)
+
+function(keep text)
+  string(REGEX REPLACE "^.*\nFix: " "" text "${text}")
+  file(APPEND "${OUTPUT}/commands" "${text}\n")
+endfunction()
+
+# Calls a function whose first argument names its result.
+function(ask name)
+  cmake_language(CALL _opbuilder_${name} text ${ARGN})
+  keep("${text}")
+endfunction()
+
+# Changes a fact that the probe or the search found.
+function(suppose group field value)
+  set(${group}_${field} "${value}")
+  _opbuilder_save(${group} ${field})
+endfunction()
+
+# `provision` has no command, but its packages must be solvable all the same.
+function(keep_download)
+  ask(shell_join micromamba create -n provision -c conda-forge ${packages})
+endfunction()
+
+function(cuda_commands)
+  _opbuilder_load(torch)
+  _opbuilder_component_names(names)
+  _opbuilder_compiling_components(compiling)
+  set(common "")
+  foreach(name IN LISTS names)
+    ask(cuda_install_command ${torch_cuda} ${name})
+    _opbuilder_load_component(${name})
+    if(part_common)
+      list(APPEND common ${name})
+    endif()
+  endforeach()
+  ask(cuda_install_command ${torch_cuda} ${compiling})
+  ask(cuda_install_command ${torch_cuda} ${common})
+
+  _opbuilder_can_provision(can toolkit)
+  if(can AND NOT SYSTEM)
+    set(CMAKE_IGNORE_PATH /usr /bin /opt)
+    _opbuilder_next_cuda_download(ignored)
+    keep_download()
+    _opbuilder_toolkit_download(headers ${common})
+    keep_download()
+  endif()
+endfunction()
+
+function(compiler_commands)
+  # The limits of nvcc 11.8 and later, and the libstdc++ of GCC 8 to 14.
+  foreach(max_gcc RANGE 11 15)
+    suppose(toolkit max_gcc ${max_gcc})
+    foreach(
+      glibcxx
+      IN
+      ITEMS 25 28 29 30 32 33
+    )
+      suppose(torch glibcxx ${glibcxx})
+      foreach(role IN ITEMS cxx host "host;OLD_GLIBC")
+        _opbuilder_compiler_rules(need fix ${role})
+        keep("${fix}")
+      endforeach()
+      ask(cuda_clang_command)
+      _opbuilder_compiler_download(host)
+      keep_download()
+
+      _opbuilder_load(python)
+      file(REAL_PATH "${python_prefix}" prefix)
+      suppose(torch libstdcxx "${prefix}/lib/libstdc++.so.6")
+      _opbuilder_offer_newer_runtime(fix "needs GLIBCXX_3.4.${glibcxx}")
+      keep("${fix}")
+    endforeach()
+  endforeach()
+endfunction()
+
+function(torch_commands)
+  _opbuilder_load(torch)
+  ask(cuda_torch_command)
+  ask(newer_torch_command)
+  ask(reinstall_torch)
+  _opbuilder_load_backend(rocm)
+  ask(unpack_command)
+endfunction()
+
+function(other_commands)
+  _opbuilder_load(python)
+  ask(no_torch_problem)
+  ask(no_python_h_problem)
+  foreach(
+    abi
+    IN
+    ITEMS "" 4 5 11 12
+  )
+    suppose(torch pybind11_abi "${abi}")
+    ask(pybind11_fix)
+  endforeach()
+  # The calls whose arguments are all written out, wherever they are.
+  _opbuilder_own_path(detail cmake/detail)
+  _opbuilder_glob(files "${detail}" */*.cmake)
+  foreach(file IN LISTS files)
+    file(READ "${file}" text)
+    string(
+      REGEX MATCHALL "_opbuilder_(pip|conda|native)_install\\(fix [-a-z0-9 ]+\\)"
+      calls
+      "${text}"
+    )
+    foreach(call IN LISTS calls)
+      # Only a conda environment is ever told to use conda.
+      if(IS_DIRECTORY "${python_prefix}/conda-meta" OR NOT call MATCHES "_conda_")
+        cmake_language(EVAL CODE "${call}")
+        keep("${fix}")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+_opbuilder_find_torch(problem)
+if(NOT problem STREQUAL "")
+  message(FATAL_ERROR "${problem}")
+endif()
+set(CMAKE_SYSTEM_NAME "${SYSTEM}")
+cmake_language(CALL ${KIND}_commands)
