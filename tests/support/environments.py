@@ -26,6 +26,7 @@ CONDA = {
     "glibc2.12/env": "gxx_linux-64=11 sysroot_linux-64=2.12",
     "glibc2.17/env": "gxx_linux-64=11 sysroot_linux-64=2.17",
     "clang/env": "clangxx=23 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
+    "clang20/env": "clangxx=20 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
     "nvjitlink12.0/env": "libnvjitlink=12.0",
     "cmake3.25/env": "cmake=3.25.1",

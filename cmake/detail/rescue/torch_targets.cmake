@@ -44,6 +44,14 @@ Fix: name that torch's interpreter with -DPython3_EXECUTABLE"
   list(APPEND TORCH_INCLUDE_DIRS ${dirs} ${headers_dirs} ${python_dirs})
   target_include_directories(torch INTERFACE ${dirs} ${headers_dirs} ${python_dirs})
   target_compile_features(torch INTERFACE cxx_std_${torch_cxx_standard})
+  _opbuilder_mangle_as_torch(torch CXX)
+  set(mended TORCH_INCLUDE_DIRS)
+  if(host_id STREQUAL "GNU" AND CMAKE_CUDA_FLAGS MATCHES "-fclang-abi-compat")
+    # Torch's package goes by the C++ compiler, which need not be nvcc's.
+    string(REPLACE "-Xcompiler=-fclang-abi-compat=17" "" CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS}")
+    list(APPEND mended CMAKE_CUDA_FLAGS)
+  endif()
+  _opbuilder_mangle_as_torch(torch CUDA)
   if(TARGET caffe2::mkl AND NOT MKL_FOUND)
     # Torch's libraries bring MKL themselves.
     foreach(property IN ITEMS INCLUDE_DIRECTORIES LINK_DIRECTORIES LINK_LIBRARIES)
@@ -61,7 +69,7 @@ Fix: name that torch's interpreter with -DPython3_EXECUTABLE"
   target_link_options(torch INTERFACE "$<HOST_LINK:LINKER:--allow-shlib-undefined>")
 
   cmake_language(DEFER CALL _opbuilder_finish_foreign_targets)
-  return(PROPAGATE TORCH_INCLUDE_DIRS)
+  return(PROPAGATE ${mended})
 endfunction()
 
 # At the end of the directory that found torch.

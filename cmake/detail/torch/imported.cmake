@@ -15,6 +15,7 @@ function(_opbuilder_define_torch_targets)
   target_compile_features(OpBuilder::Torch INTERFACE cxx_std_${torch_cxx_standard})
   target_compile_definitions(OpBuilder::Torch INTERFACE _GLIBCXX_USE_CXX11_ABI=${torch_cxx11_abi})
   _opbuilder_rebuild_with(CXX "${cxx_path}")
+  _opbuilder_mangle_as_torch(OpBuilder::Torch CXX)
 
   if(torch_installer STREQUAL "libtorch")
     cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _opbuilder_finish_programs)
