@@ -2,6 +2,7 @@
 
 import pytest
 from support import environments, mocks
+from support.device_code import codes
 from support.jit import Jit
 from support.project import ROOT, dynamic
 
@@ -107,3 +108,22 @@ def test_a_project_that_names_cuda_and_has_a_plain_program(light, clang):
     light.build().ok()
     light.run(light.binary / "plain").ok()
     has_code_for(light, light.module(), "8.0")
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "compute_90 sm_90"),
+        ("CUDA_OPTIONS -gencode arch=compute_80,code=[sm_80,sm_86]", "sm_80 sm_86 sm_90"),
+    ],
+)
+def test_the_architecture_on_the_command_line_is_compiled(light, clang, options, expected):
+    del light.env["TORCH_CUDA_ARCH_LIST"]
+    light.write(BODY.format(options), files=FILES)
+    result = light.configure(f"-DCMAKE_CUDA_COMPILER={clang}", "-DCMAKE_CUDA_ARCHITECTURES=90")
+    assert "torch's list" not in result.ok("architectures  90").output
+    light.build().ok()
+    # Whether Clang adds PTX unasked depends on its release.
+    assert [c for c in codes(light.module()).split() if c.startswith("sm") or not options] == (
+        expected.split()
+    )

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from support import mocks
+from support.device_code import codes
 from support.project import ROOT, Project, write
 
 SEPARATE = """
@@ -106,3 +107,15 @@ def test_an_unchanged_setup_py_under_run(gpu, folder):
     # As with any module that setuptools builds, torch comes first.
     code = f"import runpy, torch; runpy.run_path({str(gpu.source / 'run.py')!r})"
     sanitized(gpu, "-c", code).ok("axpy matches torch on cuda", "0 errors")
+
+
+def test_a_setup_py_with_a_fixed_list_under_run(gpu):
+    fixed = "import os; os.environ['TORCH_CUDA_ARCH_LIST'] = '3.7+PTX;5.0;6.0;7.0;7.5'"
+    write(gpu.example("cuda").source / "setup.py", fixed + SETUP)
+    command = gpu.python, "setup.py", "build_ext", "--build-lib", gpu.binary
+    architecture = f"{gpu.capability[:-1]}.{gpu.capability[-1]}"
+    result = gpu.under_run(*command, options=["--arch", architecture], cwd=gpu.source)
+    result.ok(f"for {architecture}")
+    assert f"sm_{gpu.capability}" in codes(gpu.module("axpy")).split()
+    code = f"import runpy, torch; runpy.run_path({str(gpu.source / 'run.py')!r})"
+    gpu.run(gpu.python, "-c", code).ok("axpy matches torch on cuda")

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from support import mocks
+from support.device_code import codes
 from support.project import run, with_sources, write
 
 FILES = {"m.cpp": mocks.MODULE, "k.cu": "__global__ void kernel() {}"}
@@ -59,3 +60,39 @@ def test_a_setup_py_with_one_import_changed(python, tmp_path):
     python(*build).ok("opbuilder: torch")
     check_device_code(python, next(tmp_path.glob("m.*.so")))
     python("-c", "import torch, m; print(m.value())").ok("default")
+
+
+def test_sources_that_load_takes(python, tmp_path):
+    """Those of one stem, one named twice, a header, and suffixes that the compilers do not know."""
+    names = ["x/k.cpp", "x/k.cc", "x/k.cu", "x/k.cuh", "x/k.inc"]
+    for index, name in enumerate(names):
+        write(tmp_path / name, f'extern "C" int part{index}() {{ return {index}; }}')
+    write(tmp_path / "x/k.h", "#error a header")
+    sources = ["m.cpp", *names, "./x/k.cc", "x/k.h"]
+    setup = SETUP.format("opbuilder.setuptools").replace('["m.cpp", "k.cu"]', str(sources))
+    write(tmp_path / "setup.py", setup)
+    python("setup.py", "build_ext", "--inplace").ok()
+    symbols = run("nm", "-D", "--defined-only", next(tmp_path.glob("m.*.so"))).ok()
+    symbols.ok(*(f"part{index}" for index in range(len(names))))
+
+
+def test_a_fixed_list_without_ninja_follows_the_choice(python, tmp_path):
+    setup = SETUP.format("torch.utils.cpp_extension").replace(
+        ": BuildExtension", ": BuildExtension.with_options(use_ninja=False)"
+    )
+    write(tmp_path / "setup.py", f"import os; os.environ['TORCH_CUDA_ARCH_LIST'] = '7.5'{setup}")
+    for gpu in ("86", "90"):
+        build = sys.executable, "setup.py", "build_ext", "--inplace"
+        python("-m", "opbuilder", "run", "--arch", f"sm_{gpu}", "--", *build).ok()
+        assert codes(next(tmp_path.glob("m.*.so"))) == f"sm_75 sm_{gpu}"
+
+
+def test_torch_takes_the_list_for_every_architecture(python):
+    code = """if True:
+        import opbuilder, subprocess, re
+        from torch.utils.cpp_extension import _get_cuda_arch_flags
+        known = re.findall(r"'(sm_\\d+[af])'", subprocess.getoutput("$CUDACXX --help"))
+        opbuilder.activate(arch=["all", *known])
+        print(*_get_cuda_arch_flags())
+    """
+    python("-c", code).ok("code=sm_80", "code=sm_90")

@@ -40,6 +40,11 @@ if(DEFINED ARCHITECTURES)
 elseif(NOT torch_cuda OR (NOT forced STREQUAL "" AND NOT forced))
   set(need OFF)
 endif()
+_opbuilder_env(torch_list TORCH_CUDA_ARCH_LIST)
+if(NOT torch_list STREQUAL "")
+  # Setuptools builds follow torch's variable. A CMake project still reads this one.
+  set(_opbuilder_ignores_cudaarchs TRUE)
+endif()
 if(DEFINED HOST_COMPILER)
   set(CMAKE_CXX_COMPILER "${HOST_COMPILER}")
   set(CMAKE_CUDA_HOST_COMPILER "${HOST_COMPILER}")
@@ -50,6 +55,12 @@ _opbuilder_load(archs)
 if(problem STREQUAL "" AND cuda)
   # Every build would read it.
   set(problem "${archs_problem}")
+endif()
+if(NOT cuda)
+  set(archs_pairs "")
+elseif(DEFINED ARCHITECTURES)
+  set(archs_origin --arch)
+  _opbuilder_save(archs origin)
 endif()
 set(variables "")
 if(problem STREQUAL "")
@@ -63,6 +74,12 @@ if(problem STREQUAL "")
   _opbuilder_rescue_variables(variables ${cuda})
 endif()
 reword_problem()
-_opbuilder_json_object(json "variables:JSON=${variables}" "no_cuda=${why_not}")
+_opbuilder_torch_architectures(chosen ${archs_pairs})
+_opbuilder_json_object(
+  json
+  "variables:JSON=${variables}"
+  "no_cuda=${why_not}"
+  "architectures:LIST=${chosen}"
+)
 _opbuilder_write_record("${problem}")
 file(WRITE "${OUTPUT}/private.json" "${json}")

@@ -27,17 +27,20 @@ for word do
       set +f
       continue
       ;;
-    -gencode=* | --generate-code=* | -arch=* | --gpu-architecture=*)
-      number=${word##*_}
-      number=${number%%[!0-9af]*}
-      [ "$maker" = nvidia ] && [ "$word" != "${word##*_}" ] || continue
-      targeted=yes
-      set -- "$@" "--cuda-gpu-arch=sm_$number"
+    -gencode=* | --generate-code=* | -arch=* | --gpu-architecture=* | -code=* | --gpu-code=*)
+      [ "$maker" = nvidia ] || continue
       case $word in
-        *code=*compute_* | -arch=* | --gpu-architecture=*) word=--cuda-include-ptx=sm_$number ;;
-        *) continue ;;
+        -arch=* | --gpu-architecture=*) codes="$word compute_${word#*_}" ;;
+        *) codes=$(printf '%s\n' "$word" | sed 's/arch=[^,]*//') ;;
       esac
+      for code in $(printf '%s\n' "$codes" | grep -oE '(sm|compute)_[0-9]+[af]?'); do
+        targeted=yes
+        set -- "$@" "--cuda-gpu-arch=sm_${code#*_}"
+        case $code in compute_*) set -- "$@" "--cuda-include-ptx=sm_${code#*_}" ;; esac
+      done
+      continue
       ;;
+    --dryrun) word=-### ;;
     --cuda-gpu-arch=* | --offload-arch=* | --amdgpu-target=*) targeted=yes ;;
     -Xptxas=* | --ptxas-options=* | -maxrregcount=* | --maxrregcount=*)
       [ "$maker" = nvidia ] || continue
@@ -50,7 +53,7 @@ for word do
     -lineinfo | --generate-line-info) word=-gline-tables-only ;;
     --default-stream=per-thread) word=-fgpu-default-stream=per-thread ;;
     --expt-* | -expt-* | --extended-lambda | -extended-lambda | -Xcudafe=* | -Xfatbin=* | -Xnvlink=* | \
-      -code=* | --gpu-code=* | -ccbin=* | --compiler-bindir=* | --threads=* | -t=* | -t[0-9]* | \
+      -ccbin=* | --compiler-bindir=* | --threads=* | -t=* | -t[0-9]* | \
       -fmad=* | --fmad=* | -ftz=* | --ftz=* | -prec-* | --prec-* | -diag-suppress=* | \
       --diag-suppress=* | -rdc=* | --relocatable-device-code=* | --default-stream=* | \
       --split-compile=* | -Wno-deprecated-gpu-targets | -allow-unsupported-compiler | \

@@ -27,6 +27,7 @@ function(_opbuilder_start_architectures target given)
         CUDA_ARCHITECTURES "${archs_list}"
         _OPBUILDER_DEFAULT_ARCHITECTURES "${archs_list}"
         _OPBUILDER_DEFAULT_PAIRS "${archs_pairs}"
+        _OPBUILDER_DEFAULT_ORIGIN "${archs_origin}"
         _OPBUILDER_DEFAULT_PROBLEM "${archs_problem}"
     )
   endif()
@@ -68,6 +69,31 @@ function(_opbuilder_target_architectures out_ours out_theirs target)
   set(${out_theirs} "${theirs}" PARENT_SCOPE)
 endfunction()
 
+# Sets <out> to the pairs that were chosen for <target> but are not among <ours>, as when its flags
+# name others. Torch's list is nobody's choice.
+function(_opbuilder_displaced_architectures out out_origin target ours)
+  _opbuilder_get(text TARGET ${target} PROPERTY CUDA_ARCHITECTURES)
+  _opbuilder_get(default TARGET ${target} PROPERTY _OPBUILDER_DEFAULT_ARCHITECTURES)
+  _opbuilder_get(origin TARGET ${target} PROPERTY _OPBUILDER_DEFAULT_ORIGIN)
+  set(pairs "")
+  if(text AND NOT text STREQUAL "${default}")
+    set(origin CUDA_ARCHITECTURES)
+    _opbuilder_require_architectures(pairs "${text}" "CUDA_ARCHITECTURES of ${target}")
+  elseif(NOT origin STREQUAL "torch's list")
+    _opbuilder_get(pairs TARGET ${target} PROPERTY _OPBUILDER_DEFAULT_PAIRS)
+  endif()
+  if(NOT _OPBUILDER_JIT)
+    _opbuilder_join_runs_architectures(pairs origin)
+  endif()
+  list(REMOVE_ITEM pairs ${ours})
+  if(_OPBUILDER_JIT AND pairs MATCHES /)
+    # Its build serves only machines with these GPUs.
+    _opbuilder_keep_local_architectures(pairs)
+  endif()
+  set(${out} "${pairs}" PARENT_SCOPE)
+  set(${out_origin} "${origin}" PARENT_SCOPE)
+endfunction()
+
 # The compile options for code that is built for <ours> and <theirs>.
 function(_opbuilder_architecture_options out ours theirs)
   _opbuilder_do(architecture_flags options ${ours})
@@ -105,13 +131,23 @@ endfunction()
 # Sets <out> to all the pairs that the target's code is built for.
 function(_opbuilder_apply_architectures out target sources)
   _opbuilder_target_architectures(ours theirs ${target})
+  _opbuilder_displaced_architectures(displaced origin ${target} "${ours}")
+  _opbuilder_uncovered_architectures(added "${displaced}" "${ours};${theirs}")
+  _opbuilder_can_add_architectures(at_build_time)
+  if(NOT at_build_time)
+    list(APPEND ours ${added})
+    set(added "")
+  elseif(NOT displaced STREQUAL "")
+    # Only then is it known which flags are in force.
+    _opbuilder_add_architectures(${target} "${displaced}" "${origin}")
+  endif()
   set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES OFF)
   _opbuilder_get(by_source TARGET ${target} PROPERTY _OPBUILDER_BY_SOURCE)
 
   set(all "")
   if(NOT by_source)
-    set(all ${ours})
-    _opbuilder_architecture_options(options "${ours}" "${theirs}")
+    set(all ${ours} ${added})
+    _opbuilder_architecture_options(options "${ours}" "${theirs};${added}")
     target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${options}>")
     set(sources "")
   endif()
@@ -119,12 +155,17 @@ function(_opbuilder_apply_architectures out target sources)
     _opbuilder_source_key(key "${path}")
     _opbuilder_get(text TARGET ${target} PROPERTY ${key})
     set(pairs ${ours})
+    set(more ${added})
     if(NOT "${text}" STREQUAL "")
       _opbuilder_require_architectures(pairs "${text}" "CUDA_ARCHITECTURES of ${path}")
+      set(more "")
     endif()
-    list(APPEND all ${pairs})
+    list(APPEND all ${pairs} ${more})
     # A source's properties are shared by every target that has it, so they defer to the target.
-    _opbuilder_architecture_options(options "${pairs}" "${theirs}")
+    _opbuilder_architecture_options(options "${pairs}" "${theirs};${more}")
+    if(NOT text STREQUAL "" AND NOT displaced STREQUAL "")
+      list(APPEND options -D_OPBUILDER_OWN_GPUS)
+    endif()
     set_property(TARGET ${target} PROPERTY ${key}_OPTIONS ${options})
     set_property(
       SOURCE "${path}" TARGET_DIRECTORY ${target}

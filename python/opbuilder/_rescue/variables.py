@@ -108,7 +108,7 @@ def report(choices: Choices) -> None:
     ]
     if "TORCH_CUDA_ARCH_LIST" in choices.variables:
         parts.append(f"CUDA {record['toolkit']['version']} ({record['toolkit']['root']})")
-        parts.append(f"for {choices.variables['TORCH_CUDA_ARCH_LIST']}")
+        parts.append(f"for {';'.join(record['_private']['architectures'])}")
     lines = [*record["notes"], ", ".join(parts)]
     if choices.no_cuda:
         lines.append(
