@@ -133,7 +133,9 @@ def _add_rescue_commands(commands: Any, python: argparse.ArgumentParser) -> None
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="opbuilder", description="Builds PyTorch extensions.")
+    parser: argparse.ArgumentParser = _Parser(
+        prog="opbuilder", description="Builds PyTorch extensions."
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     python = argparse.ArgumentParser(add_help=False)
     python.add_argument(

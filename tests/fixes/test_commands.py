@@ -17,6 +17,7 @@ ELSEWHERE = {
     "_opbuilder_audit_wheels": "only uninstalls",
     "_opbuilder_refuse_library": "names the user's library, and says that the name may differ",
     "_opbuilder_try_fallbacks": "names a GCC that is older than one at hand",
+    "_opbuilder_claim_build_tree": "installs the user's own project; tests/envs runs it",
 }
 
 
