@@ -60,12 +60,16 @@ def run(
 ) -> int:
     choices = variables.choose(python, host_compiler, arch)
     variables.report(choices)
+    environment = choices.environment
+    if "TORCH_CUDA_ARCH_LIST" in choices.variables:
+        # They would install a wheel that they once built for other GPUs, or for none.
+        environment = {"PIP_NO_CACHE_DIR": "1", "UV_NO_CACHE": "1", **environment}
     with tempfile.TemporaryDirectory(prefix="opbuilder-") as folder:
         # The wrappers write to it.
         log = Path(folder, "log")
         log.touch()
         try:
-            status = _wait_for(command, {**choices.environment, "_OPBUILDER_RUN_LOG": str(log)})
+            status = _wait_for(command, {**environment, "_OPBUILDER_RUN_LOG": str(log)})
         except FileNotFoundError:
             say(f"{command[0]}: command not found")
             return 127
