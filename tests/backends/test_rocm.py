@@ -183,7 +183,7 @@ def test_where_architectures_come_from(mock):
     mock.write(BODY.format("CUDA_ARCHITECTURES 80 9.0+PTX")).configure().ok("passing over")
     assert offloads(mock) == ["gfx1100", "gfx1201:xnack-"]
     mock.write(BODY.format("CUDA_OPTIONS --offload-arch=gfx942")).configure().ok()
-    assert offloads(mock) == ["gfx942"]
+    assert offloads(mock) == ["gfx942", "gfx1100", "gfx1201:xnack-"]
 
 
 @pytest.mark.parametrize(("name", "reason"), [("gfx9999", "invalid target"), ("mi300", "no name")])

@@ -1,4 +1,4 @@
-"""Clang 20 with torch 2.5.1, whose GCC gave const_data_ptr<T>() another name than Clang would."""
+"""New Clangs with a torch whose GCC gave const_data_ptr<T>() another name than they would."""
 
 import pytest
 from support import environments, mocks
@@ -8,6 +8,15 @@ from support.project import TOOLCHAIN, write
 USES = """
 #include <ATen/core/TensorBase.h>
 const float* {}(const at::TensorBase& x) {{ return x.const_data_ptr<float>(); }}
+"""
+TENSOR = """
+#include <type_traits>
+namespace at {
+struct TensorBase {
+  template <class T, std::enable_if_t<!std::is_const<T>::value, int> = 0>
+  const T* const_data_ptr() const;
+};
+}
 """
 FILES = {
     "m.cpp": mocks.MODULE + USES.format("on_host"),
@@ -32,6 +41,21 @@ def loads(project, library):
     project.execute(f"import ctypes, torch; ctypes.CDLL({str(library)!r})").ok()
 
 
+@pytest.mark.parametrize("torchs_compiler", ["/usr/bin/g++", "/usr/bin/clang++-19"])
+def test_the_names_are_those_of_torchs_own_compiler(cpu, pip, torchs_compiler):
+    write(pip.torch / "include/ATen/core/TensorBase.h", TENSOR)
+    definition = f"""{TENSOR}
+    template <> const float* at::TensorBase::const_data_ptr<float>() const {{ return nullptr; }}
+    """
+    mocks.library(pip.torch / "lib/libtorch_cpu.so", definition, cxx=torchs_compiler)
+    body = "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp NO_OPENMP)"
+    cpu.write(body, files=FILES)
+    cpu.configure("-DCMAKE_CXX_COMPILER=/usr/bin/clang++-19").ok()
+    cpu.build().ok()
+    cpu.execute("import m; print(m.value())").ok("default")
+
+
+@thorough
 def test_as_the_cuda_compiler_and_the_cxx_compiler(drifted, clang):
     body = """
     find_package(OpBuilder REQUIRED COMPONENTS CUDA)

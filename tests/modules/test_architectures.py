@@ -92,8 +92,8 @@ def test_cmakes_own_default_is_not_taken_for_a_choice(cuda, real_toolkit):
         ("", 'string(APPEND CMAKE_CUDA_FLAGS " -gencode arch=compute_75,code=sm_75")'),
     ],
 )
-def test_a_users_gencode_replaces_ours(cuda, arguments, after):
-    configure(cuda, arguments, after=after).ok()
+def test_a_users_gencode_replaces_torchs_list(cuda, arguments, after):
+    configure(cuda, arguments, after=after).ok("its own flags take the place of torch's list")
     assert codes(cuda) == "sm_75"
     assert BF16 not in cuda.flags("a.cu")
 

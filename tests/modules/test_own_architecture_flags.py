@@ -40,6 +40,21 @@ def test_a_source_keeps_its_own_list(cuda):
     cuda.opbuilder("explain", cuda.module()).ok("sm_80")
 
 
+def test_a_subprojects_library_with_its_own_list(cuda):
+    body = """
+    add_library(vendored STATIC k.cu)
+    set_target_properties(vendored PROPERTIES
+      CUDA_ARCHITECTURES 75-real CUDA_SEPARABLE_COMPILATION ON POSITION_INDEPENDENT_CODE ON)
+    add_library(vendored::vendored ALIAS vendored)
+    add_torch_extension(m SOURCES m.cpp calls.cu LIBRARIES vendored::vendored)
+    """
+    calls = "__global__ void kernel(int*);\nvoid launch() { kernel<<<1, 1>>>(nullptr); }"
+    cuda.env["TORCH_CUDA_ARCH_LIST"] = "9.0"
+    cuda.write(FIND + body, files={**FILES, "calls.cu": calls}).configure().ok()
+    assert "nvlink warning" not in cuda.build().ok().output
+    assert codes(cuda.module()) == "sm_90"
+
+
 def test_the_jit_loader(folder, cuda_environment, real_toolkit):
     jit = Jit(folder, cuda_environment.python)
     jit.env.update(CUDA_HOME=real_toolkit[0], CUDA_VISIBLE_DEVICES="", TORCH_CUDA_ARCH_LIST="8.0")

@@ -1,6 +1,7 @@
 """Under opbuilder run, code runs on each chosen architecture, whichever the project has fixed."""
 
 import shlex
+import sys
 
 import pytest
 from support import mocks
@@ -133,6 +134,13 @@ def test_torchs_variable_beats_cmakes(cuda):
     cuda.env.update(CUDAARCHS="80", TORCH_CUDA_ARCH_LIST="9.0")
     enter(cuda)
     assert (cuda.env["TORCH_CUDA_ARCH_LIST"], cuda.env["CUDAARCHS"]) == ("9.0", "80")
+
+
+def test_pip_reuses_no_wheel_of_an_earlier_build(cuda, folder):
+    pytest.importorskip("pip")
+    pip = sys.executable, "-m", "pip", "cache", "dir"
+    cuda.under_run(*pip).fails("cache is disabled")
+    cuda.under_run(*pip, "--cache-dir", folder).ok(folder)
 
 
 CMAKE_PROJECT = """

@@ -94,6 +94,28 @@ function(_opbuilder_displaced_architectures out out_origin target ours)
   set(${out_origin} "${origin}" PARENT_SCOPE)
 endfunction()
 
+# The kernels of an ordinary library that <target> links, such as a subproject's, must run where its
+# own do.
+function(_opbuilder_add_to_linked_targets target)
+  _opbuilder_load(host)
+  _opbuilder_can_add_architectures(possible)
+  if(NOT host_known OR NOT possible OR _OPBUILDER_JIT)
+    return()
+  endif()
+  _opbuilder_displaced_architectures(pairs origin ${target} "")
+  if(pairs STREQUAL "")
+    _opbuilder_get(pairs TARGET ${target} PROPERTY _OPBUILDER_DEFAULT_PAIRS)
+  endif()
+  if(NOT pairs STREQUAL "")
+    if(NOT _OPBUILDER_RUN_PYTHON)
+      # It may be this project's own library for one kind of GPU.
+      set(OPBUILDER_SKIP_ARCH_CHECK ON)
+    endif()
+    _opbuilder_link_closure(closure ${target})
+    _opbuilder_add_to_ordinary_targets("${closure}" "${pairs}" "${origin}" ${target})
+  endif()
+endfunction()
+
 # The compile options for code that is built for <ours> and <theirs>.
 function(_opbuilder_architecture_options out ours theirs)
   _opbuilder_do(architecture_flags options ${ours})
@@ -133,6 +155,12 @@ function(_opbuilder_apply_architectures out target sources)
   _opbuilder_target_architectures(ours theirs ${target})
   _opbuilder_displaced_architectures(displaced origin ${target} "${ours}")
   _opbuilder_uncovered_architectures(added "${displaced}" "${ours};${theirs}")
+  if(origin STREQUAL "torch's list" AND ours STREQUAL "")
+    _opbuilder_note(
+      STATUS
+      "${target}: its own flags take the place of torch's list of architectures"
+    )
+  endif()
   _opbuilder_can_add_architectures(at_build_time)
   if(NOT at_build_time)
     list(APPEND ours ${added})
