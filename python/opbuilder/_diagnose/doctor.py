@@ -85,7 +85,9 @@ def _torch(record: Record) -> str:
     return f"{torch['version']}, {cuda}, C++{torch['cxx_standard']}{abi}"
 
 
-def _gpus(gpus: dict[str, Any]) -> str:
+def _gpus(gpus: dict[str, Any] | None) -> str:
+    if not gpus:
+        return "were not looked for"
     driver = f", with a driver for CUDA {gpus['driver_cuda']}" if gpus["driver_cuda"] else ""
     return (" ".join(gpus["capabilities"]) or "none is visible") + driver
 

@@ -153,7 +153,7 @@ class Examination:
     def _gpus(self) -> Iterator[Problem]:
         """A source file may be for one GPU alone, so one that fits is enough."""
         codes = sorted({code for file in self.code for code in file})
-        driver = _numbers(self.record["gpus"]["driver_cuda"] or "99")
+        driver = _numbers((self.record["gpus"] or {}).get("driver_cuda") or "99")
         for gpu in self.gpus if codes else ():
             suited = [code for code in codes if code.suits(int(gpu.replace(".", "")))]
             fix = f"rebuild it with TORCH_CUDA_ARCH_LIST={gpu}"

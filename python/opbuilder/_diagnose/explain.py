@@ -64,7 +64,7 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
         binaries = subject.of_module(name, facts)
     if symbols:
         return _print_symbols(binaries)
-    gpus = gpus or record["gpus"]["capabilities"]
+    gpus = gpus or (record["gpus"] or {}).get("capabilities", [])
     status, found = 0, {}
     for binary in subject.without_other_pythons(binaries, facts["suffixes"]):
         try:
