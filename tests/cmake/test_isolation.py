@@ -46,6 +46,13 @@ def test_a_torch_that_only_a_pth_file_leads_to_counts_also_for_imported_targets(
     isolate(body).fails("has torch 2.5.1")
 
 
+def test_a_setuptools_build_is_refused_too(isolate, pip, project):
+    """BuildExtension asks the same script as this command."""
+    pip.add_torch("2.14.1+cpu")
+    isolate("").fails("has torch 2.14.1+cpu")
+    project.under_run("true").fails("has torch 2.14.1+cpu", "--no-build-isolation")
+
+
 def test_the_same_build_passes(isolate, pip):
     pip.add_torch("2.14.1+cu130", "13.0")
     isolate(EXTENSION.format("")).ok("only for torch 2.14.1+cu130 for CUDA 13.0")

@@ -99,10 +99,15 @@ def test_a_repository_whose_build_asks_for_no_torch(user, folder, tool, torch):
 
 @thorough
 @pytest.mark.parametrize("tool", ["uv", "pip"])
-@pytest.mark.parametrize(("torch", "needs"), [(PYPI, "torch"), (OLDER, "torch>=2.14")])
-def test_isolation_is_fine_for_the_torch_that_will_be_there(user, folder, tool, torch, needs):
+@pytest.mark.parametrize(
+    ("torch", "needs", "options"),
+    [(PYPI, "torch", ""), (OLDER, "torch>=2.14", ""), (OLDER, "torch", "-U torch")],
+)
+def test_isolation_is_fine_for_the_torch_that_will_be_there(
+    user, folder, tool, torch, needs, options
+):
     me = user(torch)
-    me.install(tool, installers.package(folder / "source", needs=needs)).ok()
+    me.install(tool, *options.split(), installers.package(folder / "source", needs=needs)).ok()
     me.value().ok(f"<{PYPI}>")
 
 
@@ -115,6 +120,17 @@ def test_uv_sync(user, folder, torches):
     me.follow(refusal).ok()
     edit(source)
     me.value().ok("<edited>")
+
+
+@thorough
+def test_a_passing_environment_of_uv_run_is_no_isolated_build(user, folder, index):
+    me = user(CU126, name=".venv")
+    write(folder / "pyproject.toml", "[project]\nname = 'mine'\nversion = '1'")
+    packages = "--with", next(index.glob("torch-*")), "--with", "opbuilder"
+    uv_run = "uv", "run", "--no-sync", "--no-index", *me.links, *packages
+    me.run(*uv_run, "python", "-c", "import sys; print(sys.prefix)").ok("/builds-v")
+    me.run(*uv_run, "python", "-m", "opbuilder", "doctor").ok(PYPI, "Nothing blocks")
+    me.run(*uv_run, "python", "-m", "opbuilder", "run", "--", "true").ok()
 
 
 @thorough

@@ -99,3 +99,18 @@ def test_doctor_builds_with_the_users_flags(cpu, name, value, cause):
 def test_doctor_compiles_with_the_users_cuda_flags(cuda):
     cuda.env["CUDAFLAGS"] = "--no-such-option"
     cuda.opbuilder("doctor").fails("nvcc fails with CUDAFLAGS", "your extensions: CPU only")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("OPBUILDER_CACHE_DIR", "open/cache", "any user can write to"),
+        ("OPBUILDER_CACHE_DIR", "a,b", "cannot be used for builds"),
+        ("OPBUILDER_CACHE_SIZE", "plenty", "plenty"),
+    ],
+)
+def test_doctor_knows_what_the_jit_loader_refuses(cpu, folder, name, value, cause):
+    (folder / "open").mkdir()
+    (folder / "open").chmod(0o777)
+    cpu.env[name] = value
+    cpu.opbuilder("doctor", cwd=folder).fails("error: ", cause, "adam: no")

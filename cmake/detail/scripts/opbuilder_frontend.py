@@ -127,6 +127,7 @@ def _uv(process: Process, project: str) -> Frontend | None:
     elif verb in UV_PROJECT_VERBS and "--active" not in words:
         # These ignore an activated environment, and make the project's before they build.
         request = [f"--project={folder}" for folder in process.values("--project")]
+        request += filter(None, [env.get("UV_PROJECT_ENVIRONMENT")])
         env = {k: v for k, v in env.items() if k not in ("VIRTUAL_ENV", "CONDA_PREFIX")}
     elif verb in ("tool", ""):
         return None
@@ -136,7 +137,8 @@ def _uv(process: Process, project: str) -> Frontend | None:
     install = [uv, "pip", "install", "--python", python, *_sources(process)]
     # It has already moved to a --directory, which the command still names.
     folder = process.env.get("PWD", "") if process.values("--directory") else process.folder
-    return Frontend(python, verb != "build", install, [uv, *words], folder)
+    elsewhere = verb == "run" and any(word.startswith(("--with", "--isolated")) for word in words)
+    return Frontend(python, verb != "build" and not elsewhere, install, [uv, *words], folder)
 
 
 def identify(chain: list[Process], project: str) -> Frontend | None:

@@ -69,6 +69,18 @@ def torch_in(python: str, env: dict[str, str]) -> dict[str, str]:
     return {name.strip("_"): str(facts.get(name) or "") for name in ("__version__", "cuda", "hip")}
 
 
+def replaces(version: str, wanted: list[str], words: list[str]) -> bool:
+    """Whether the command, which asks for these torches, puts another in place of `version`."""
+    builds = [r[r.index("+") :] for r in wanted if "==" in r and "+" in r]
+    fits = all(satisfies(version, r) for r in wanted) and all(map(version.endswith, builds))
+    # pip upgrades only what it is told to.
+    upgrades = {"-U", "--upgrade"} & {*words} and {*wanted, "uv"} & {*map(os.path.basename, words)}
+    newest = installed(package_folders()).get("torch")
+    if upgrades and newest and satisfies(newest.stem.partition("-")[2], f">{version}"):
+        return True
+    return not fits or bool({"--force-reinstall", "--reinstall", "--ignore-installed"} & {*words})
+
+
 def outside(folder: str) -> dict[str, str]:
     """Our own variables, less what leads into the isolated environment."""
     return {
@@ -109,7 +121,7 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
     needs = fields(project / "PKG-INFO", "Requires-Dist") or metadata.get("dependencies", [])
     needs = [*words, *(() if "--no-deps" in words else needs)]
     wanted = [r.partition(";")[0].strip() for r in needs if name_of(r) == "torch" and applies(r)]
-    stays = bool(torch["version"]) and all(satisfies(torch["version"], r) for r in wanted)
+    stays = bool(torch["version"]) and not (wanted and replaces(torch["version"], wanted, words))
     requires = build_requirements(settings)
     requires = [r for r in requires if name_of(r) != "torch"] if stays else [*requires, *wanted]
     if not stays and "torch" not in map(name_of, requires):
@@ -120,6 +132,7 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
     choices = [read(project / "pyproject.toml"), *words, *map("=".join, os.environ.items())]
     return {
         "python": frontend.python.replace(os.sep, "/"),
+        "in_back_end": any(re.search("build_(wheel|editable)", str(p.words)) for p in inside),
         "installs": frontend.installs,
         "folder": frontend.folder,
         "install": hide_passwords(frontend.install),

@@ -34,7 +34,10 @@ function(_opbuilder_look_outside)
   endif()
   file(READ "${work}/outside.json" outside_json)
   _opbuilder_json_read(outside "${outside_json}")
-  _opbuilder_save(outside json ${outside_fields})
+  # uv keeps the environments of `uv run --with` in the same place, and those are the user's own.
+  if(SKBUILD OR outside_in_back_end OR NOT folder MATCHES "/builds-v")
+    _opbuilder_save(outside json ${outside_fields})
+  endif()
 endfunction()
 
 # One of that script's lists as a command. It is no CMake list, since a requirement may hold a ";".

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _ROOT
-from . import survey
+from . import jit, survey
 from .survey import Record
 
 MOST_ROWS = 8
@@ -158,6 +158,10 @@ def _screen(report: Record) -> str:
 
 def run(python: str | None, as_json: bool) -> int:
     record = survey.take(python, "all")
+    for message, fix in () if _is_libtorch(record) else jit.problems():
+        finding = {"severity": "error", "subject": "jit", "message": message, "fix": fix or None}
+        record["findings"].append(finding)
+        record["_survey"]["blocked"].append("jit")
     problems = _problems(record)
     report = {
         "ok": all(problem["severity"] != "error" for problem in problems),
