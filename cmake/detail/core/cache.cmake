@@ -4,6 +4,39 @@
 # the value and the state of those files, so a stale entry and a damaged one are both misses.
 include_guard(GLOBAL)
 
+# Sets <out> to <root>, or to "" if any user can change it: what is stored there decides what is run.
+function(_opbuilder_check_cache out root)
+  set(probes "${root}/probes")
+  # First, or another user could make it after the check. file(MAKE_DIRECTORY) stops on failure.
+  if(NOT IS_DIRECTORY "${probes}" AND CMAKE_HOST_WIN32)
+    _opbuilder_run(mkdir 30 "${CMAKE_COMMAND}" -E make_directory "${probes}")
+  elseif(NOT IS_DIRECTORY "${probes}")
+    _opbuilder_run(mkdir 30 sh -c "umask o-w && mkdir -p \"$0\"" "${probes}")
+  endif()
+  file(REAL_PATH "${root}" real)
+  _opbuilder_open_to_all(open strange "${root};${real};${probes}" FALSE)
+  if(NOT "${open}${strange}" STREQUAL "")
+    list(POP_FRONT open part)
+    if(NOT strange STREQUAL "")
+      cmake_path(GET strange PARENT_PATH part)
+    endif()
+    _opbuilder_note(STATUS "not using the cache in ${root}, since any user can write to ${part}")
+    set(root "")
+  elseif(CMAKE_HOST_UNIX)
+    _opbuilder_run(
+      found
+      30
+      find
+      -L
+      "${probes}"
+      -perm
+      -002
+    )
+    set_property(GLOBAL PROPERTY _opbuilder_open_probes "${found_output}")
+  endif()
+  set(${out} "${root}" PARENT_SCOPE)
+endfunction()
+
 # The user's cache folder, or "" if there is none that can be trusted.
 function(_opbuilder_cache_root out)
   _opbuilder_load_only(cache root)
@@ -21,26 +54,8 @@ function(_opbuilder_cache_root out)
       cmake_path(ABSOLUTE_PATH cache_root BASE_DIRECTORY "${CMAKE_BINARY_DIR}")
       _opbuilder_forward_slashes(cache_root "${cache_root}")
     endif()
-    if(NOT cache_root STREQUAL "" AND CMAKE_HOST_UNIX)
-      # What is stored there decides what gets run.
-      _opbuilder_run(
-        open
-        30
-        find
-        -H
-        "${cache_root}"
-        "${cache_root}/probes"
-        -prune
-        -perm
-        -002
-      )
-      if("\n${open_output}" MATCHES "\n/")
-        _opbuilder_note(
-          STATUS
-          "not using the cache in ${cache_root}, since any user can write to it"
-        )
-        set(cache_root "")
-      endif()
+    if(NOT cache_root STREQUAL "")
+      _opbuilder_check_cache(cache_root "${cache_root}")
     endif()
     _opbuilder_save(cache root)
   endif()
@@ -63,8 +78,10 @@ endfunction()
 function(_opbuilder_cache_read out kind key)
   set(${out} "" PARENT_SCOPE)
   _opbuilder_cache_paths(local shared ${kind} "${key}")
+  _opbuilder_get(open GLOBAL PROPERTY _opbuilder_open_probes)
   foreach(path IN ITEMS "${local}" "${shared}")
-    if(NOT EXISTS "${path}" OR IS_DIRECTORY "${path}")
+    string(FIND "${open}" "${path}\n" is_open)
+    if(is_open GREATER -1 OR NOT EXISTS "${path}" OR IS_DIRECTORY "${path}")
       continue()
     endif()
     file(READ "${path}" entry)
@@ -91,15 +108,11 @@ function(_opbuilder_cache_write kind key value)
     return()
   endif()
 
-  cmake_path(GET shared PARENT_PATH folder)
-  # file(MAKE_DIRECTORY) would stop the configure run on failure.
-  if(NOT IS_DIRECTORY "${folder}" AND CMAKE_HOST_WIN32)
-    _opbuilder_run(mkdir 30 "${CMAKE_COMMAND}" -E make_directory "${folder}")
-  elseif(NOT IS_DIRECTORY "${folder}")
-    _opbuilder_run(mkdir 30 sh -c "umask o-w && mkdir -p \"$0\"" "${folder}")
-  endif()
+  # A copy keeps its mode, whatever the umask.
+  file(CHMOD "${local}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
   # Other processes read the entry, so it appears whole or not at all.
-  string(MD5 writer "${local}")
+  string(RANDOM LENGTH 16 writer)
+  string(MD5 writer "${local}${writer}")
   file(COPY_FILE "${local}" "${shared}.${writer}" RESULT failed)
   if(NOT failed)
     file(RENAME "${shared}.${writer}" "${shared}" RESULT failed)

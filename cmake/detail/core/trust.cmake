@@ -1,4 +1,4 @@
-# Whether any user of the machine could have replaced a program that a search came upon.
+# Whether any user of the machine could have replaced a program that a search came upon, or the cache.
 include_guard(GLOBAL)
 
 # Whether <origin> is a search, and not a variable in which the user named this very program.
@@ -10,19 +10,25 @@ function(_opbuilder_is_found_by_search out origin)
   endif()
 endfunction()
 
-# Sets <out> to <path>, each link on the way to its file, and all the folders above them.
-function(_opbuilder_route out path)
-  file(REAL_PATH "${path}" real)
-  set(queue "${path}" "${real}")
+# Sets <out> to <paths>, each link on the way to their files, and all the folders above them.
+function(_opbuilder_route out paths)
+  set(queue "")
+  foreach(path IN LISTS paths)
+    file(REAL_PATH "${path}" real)
+    list(APPEND queue "${path}" "${real}")
+  endforeach()
   set(route "")
   while(NOT queue STREQUAL "")
     list(POP_FRONT queue part)
-    if(part IN_LIST route OR NOT EXISTS "${part}")
+    cmake_path(GET part PARENT_PATH parent)
+    if(part IN_LIST route OR parent STREQUAL "")
+      continue()
+    endif()
+    list(APPEND queue "${parent}")
+    if(NOT EXISTS "${part}")
       continue()
     endif()
     list(APPEND route "${part}")
-    cmake_path(GET part PARENT_PATH parent)
-    list(APPEND queue "${parent}")
     if(IS_SYMLINK "${part}")
       file(READ_SYMLINK "${part}" target)
       file(REAL_PATH "${parent}" parent)
@@ -33,9 +39,16 @@ function(_opbuilder_route out path)
   set(${out} "${route}" PARENT_SCOPE)
 endfunction()
 
-# Whether an entry of a folder such as /tmp is ours, root's or our group's, or holds the interpreter.
-# A stranger can put anything else there.
-function(_opbuilder_is_familiar out path owner group)
+# Whether an entry of a folder such as /tmp is ours or root's. A stranger can put anything else there.
+# With <lenient>, so is one of our group's, or one that holds the interpreter.
+function(
+  _opbuilder_is_familiar
+  out
+  lenient
+  path
+  owner
+  group
+)
   _opbuilder_load(user)
   _opbuilder_load_only(python prefix)
   if(NOT user_known)
@@ -45,20 +58,24 @@ function(_opbuilder_is_familiar out path owner group)
     _opbuilder_save(user id groups)
   endif()
   cmake_path(IS_PREFIX path "${python_prefix}" holds_interpreter)
-  if(owner EQUAL 0 OR owner EQUAL user_id OR group IN_LIST user_groups OR holds_interpreter)
+  set(${out} FALSE PARENT_SCOPE)
+  if(owner EQUAL 0 OR owner EQUAL user_id)
     set(${out} TRUE PARENT_SCOPE)
-  else()
-    set(${out} FALSE PARENT_SCOPE)
+  elseif(lenient AND (group IN_LIST user_groups OR holds_interpreter))
+    set(${out} TRUE PARENT_SCOPE)
   endif()
 endfunction()
 
-# Sets <out> to why <program> is not to be run, or to "". Write access for a group is fine.
-function(_opbuilder_distrust out program)
-  set(${out} "" PARENT_SCOPE)
-  if(CMAKE_HOST_WIN32 OR NOT EXISTS /bin/ls OR NOT EXISTS "${program}")
+# Sets <out_open> to what any user can write to on the way to <paths>, and <out_strange> to what any
+# user could have made there. Write access for a group is fine.
+# open_to_all() in scripts/opbuilder_cache.py is the same rule, without <lenient>.
+function(_opbuilder_open_to_all out_open out_strange paths lenient)
+  set(${out_open} "" PARENT_SCOPE)
+  set(${out_strange} "" PARENT_SCOPE)
+  if(CMAKE_HOST_WIN32 OR NOT EXISTS /bin/ls)
     return()
   endif()
-  _opbuilder_route(route "${program}")
+  _opbuilder_route(route "${paths}")
   # CMake cannot read a mode. With -f, the lines come in the order of the arguments.
   execute_process(COMMAND /bin/ls -fdlnqL ${route} OUTPUT_VARIABLE listing ERROR_QUIET TIMEOUT 60)
   if(NOT "\n${listing}" MATCHES "\n........w")
@@ -74,16 +91,30 @@ function(_opbuilder_distrust out program)
     list(GET entries ${at} above)
     set(familiar TRUE)
     if(above MATCHES "^\nd.......w[tT]")
-      _opbuilder_is_familiar(familiar "${part}" ${ids})
+      _opbuilder_is_familiar(familiar ${lenient} "${part}" ${ids})
     endif()
     if(NOT familiar)
-      set(${out} "not run, since any user could have made ${part}" PARENT_SCOPE)
+      set(${out_strange} "${part}" PARENT_SCOPE)
       return()
-    elseif(entry MATCHES "^\n(-.......w|d.......w[^tT])")
-      list(APPEND open "${part}")
+    elseif(entry MATCHES "^\n[-d].......w([^tT]?)")
+      if(NOT CMAKE_MATCH_1 STREQUAL "" OR part IN_LIST paths)
+        list(APPEND open "${part}")
+      endif()
     endif()
   endforeach()
-  if(open)
+  set(${out_open} "${open}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to why <program> is not to be run, or to "".
+function(_opbuilder_distrust out program)
+  set(${out} "" PARENT_SCOPE)
+  if(NOT EXISTS "${program}")
+    return()
+  endif()
+  _opbuilder_open_to_all(open strange "${program}" TRUE)
+  if(NOT strange STREQUAL "")
+    set(${out} "not run, since any user could have made ${strange}" PARENT_SCOPE)
+  elseif(open)
     list(GET open 0 first)
     set(${out} "not run, since any user can write to ${first}" PARENT_SCOPE)
     string(MD5 key "${first}")
