@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 from . import _settings
 from ._errors import BuildError
-from ._jit import importing, store
-from ._jit.request import Extension, PathLike, as_list, check_name, digest
+from ._jit import flags, importing, store
+from ._jit.request import Extension, PathLike, as_list, check_name
 from ._prebuilt import Prebuilt
+from ._recipe import Recipe
 
 
 class Compatibility(NamedTuple):
@@ -87,12 +88,15 @@ class OpBuilder:
 
     def _prebuilt(self, folder: PathLike | None = None) -> Prebuilt:
         check_name(self._get("name"))
-        lists = "definitions", "cxx_flags", "cuda_flags", "link_flags", "libraries"
-        # Paths differ between the machine that builds and the one that loads.
-        flags = [[flag for flag in as_list(self._get(name)) if "/" not in flag] for name in lists]
-        names = [os.path.basename(path) for path in self._paths("sources")]
+        attributes = {name: self._paths(name) for name in ("sources", "include_dirs")}
+        for name in ("cxx_flags", "cuda_flags", "link_flags"):
+            attributes[name] = flags.split(as_list(self._get(name)))
+        for name in ("definitions", "libraries", "cuda_architectures"):
+            attributes[name] = as_list(self._get(name))
+        attributes["required_functions"] = list(self._get("required_functions") or ())
+        attributes["with_cuda"] = [str(bool(self._get("with_cuda")))]
         place = Path(self._paths("prebuilt_dir")[0] if folder is None else folder)
-        return Prebuilt(place, self._get("name"), _folder_of(type(self)), digest(flags, names))
+        return Prebuilt(place, self._get("name"), Recipe.of(_folder_of(type(self)), attributes))
 
     def is_compatible(self) -> Compatibility:
         """Whether the op can be built here. It configures, but compiles none of the sources."""
@@ -117,8 +121,7 @@ class OpBuilder:
         request.ahead_of_time = True
         prebuilt = self._prebuilt(dest)
         prebuilt.check_writable()
-        own = [*map(os.path.dirname, request.sources), *request.include_dirs, prebuilt.base]
-        return prebuilt.write(store.get(request, None, verbose, jit=True), own)
+        return prebuilt.write(store.get(request, None, verbose, jit=True))
 
     def load(self, verbose: bool = False, jit: bool | None = None) -> Any:
         """The prebuilt module if it fits, else one built now. `jit` overrides OPBUILDER_JIT."""

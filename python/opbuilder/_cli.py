@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
+import json
 import os
 import sys
 import time
@@ -13,7 +14,7 @@ from typing import Any, NoReturn
 from . import BuildError, OpBuilder, _installing, _settings, cmake_dir
 from ._addresses import hide_secrets
 from ._rescue import shells
-from ._shared import cache
+from ._shared import cache, entries
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,20 +47,22 @@ def _size(count: float) -> str:
 
 
 def _cache(args: argparse.Namespace) -> None:
-    root = _settings.cache_root()
     limit = _settings.cache_limit() if args.size is None else cache.parse_size(args.size)
-    every = cache.KINDS + cache.KEPT_KINDS
-    if args.action != "list":
-        clear = args.action == "clear"
-        removed = cache.prune(root, 0, kinds=every) if clear else cache.prune(root, limit)
-        print(f"removed {len(removed)} entries, {_size(sum(entry.size for entry in removed))}")
-        return
-    entries = cache.entries(root, every)
-    for entry in reversed(entries):
-        used = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.used))
-        print(f"{_size(entry.size):>8}  {used}  {entry.path.relative_to(root)}")
-    limited = sum(entry.size for entry in entries if entry.path.parent.name in cache.KINDS)
-    print(f"{_size(limited):>8}  of {_size(limit)} in {root}")
+    every = entries.KINDS + entries.KEPT_KINDS
+    for root in dict.fromkeys([_settings.cache_root(), _settings.jit_root()]):
+        if args.action != "list":
+            clear = args.action == "clear"
+            removed = entries.prune(root, 0, kinds=every) if clear else entries.prune(root, limit)
+            print(f"removed {len(removed)} entries, {_size(sum(e.size for e in removed))}")
+            for entry in entries.find(root, every) if clear else ():
+                print(f"kept {entry.path}, which is in use or another user's")
+            continue
+        found = entries.find(root, every)
+        for entry in reversed(found):
+            used = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.used))
+            print(f"{_size(entry.size):>8}  {used}  {entry.path.relative_to(root)}")
+        limited = sum(entry.size for entry in found if entry.path.parent.name in entries.KINDS)
+        print(f"{_size(limited):>8}  of {_size(limit)} in {root}")
 
 
 def _doctor(args: argparse.Namespace) -> int:
@@ -97,6 +100,9 @@ def _env(args: argparse.Namespace) -> None:
 
     choices = variables.choose(args.python, args.host_compiler, args.arch)
     script = shells.script(args.shell, choices.variables)
+    # For the shell that takes them: the terminal's, else the script that asked.
+    shell = os.getsid(0) if sys.platform != "win32" and sys.stderr.isatty() else os.getppid()
+    entries.keep_those_named(_settings.cache_root(), json.dumps(choices.record), shell)
     variables.report(choices)
     sys.stdout.buffer.write(os.fsencode(f"{script}\n"))
 

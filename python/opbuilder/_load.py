@@ -30,6 +30,33 @@ def _refuse_sycl(*given: object) -> None:
         )
 
 
+def _as_torch_does(request: Extension) -> Extension:
+    """Adds what torch's loader takes from the environment, or passes on by itself."""
+    import torch
+
+    if not (request.with_cuda or request.has_kernels):
+        return request
+    if getattr(torch.version, "hip", None):
+        host_flags = [flag for flag in request.cxx_flags if os.name != "nt" or flag[0] != "/"]
+        request.cuda_flags[:0] = ["-DWITH_HIP", *host_flags]
+        return request
+    if (more := os.environ.get("CUDA_INC_PATH")) and more != "/usr/include" and os.name != "nt":
+        # As a flag, it comes after the toolkit that was chosen.
+        for flags in (request.cxx_flags, request.cuda_flags):
+            flags += ["-isystem", os.path.abspath(more)]
+    if cudnn := os.environ.get("CUDNN_HOME") or os.environ.get("CUDNN_PATH"):
+        cudnn = os.path.abspath(cudnn)
+        request.include_dirs.append(os.path.join(cudnn, "include"))
+        folders = [os.path.join(cudnn, name) for name in ("lib64", "lib", "lib/x64")]
+        for folder in filter(os.path.isdir, folders):
+            library = os.path.join(folder, "libcudnn.so")
+            if os.path.exists(library):
+                # By name, it would be the toolkit's.
+                request.link_flags = [library if f == "-lcudnn" else f for f in request.link_flags]
+            request.link_flags.append(f"-L{folder}")
+    return request
+
+
 def load(
     name: str,
     sources: PathLike | Sequence[PathLike],
@@ -65,7 +92,7 @@ def load(
         program=is_standalone,
     )
     kind = "program" if is_standalone else "module" if is_python_module else "library"
-    return _load(request, build_directory, verbose, kind)
+    return _load(_as_torch_does(request), build_directory, verbose, kind)
 
 
 def _bindings(functions: object, error_handling: bool, gil_not_used: bool) -> list[str]:
@@ -128,7 +155,8 @@ def load_inline(
         link_flags=as_list(extra_ldflags),
         with_cuda=bool(with_cuda),
     )
-    return _load(request, build_directory, verbose, "module" if is_python_module else "library")
+    kind = "module" if is_python_module else "library"
+    return _load(_as_torch_does(request), build_directory, verbose, kind)
 
 
 def load_project(

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 
 from ._shared import cache
@@ -20,6 +21,17 @@ def cache_root() -> Path:
     if sys.platform == "win32" and not os.path.isabs(base):
         base = os.environ.get("LOCALAPPDATA", "")
     return Path(base if os.path.isabs(base) else Path.home() / ".cache", "opbuilder")
+
+
+def jit_root() -> Path:
+    """Where JIT builds and their precompiled headers go."""
+    if chosen := os.environ.get("TORCH_EXTENSIONS_DIR"):
+        root = Path(os.path.abspath(chosen), "opbuilder")
+        if not (part := cache.open_to_all(root)):
+            return root
+        message = f"TORCH_EXTENSIONS_DIR is not used, since any user can write to {part}"
+        warnings.warn(message, stacklevel=1)
+    return cache_root()
 
 
 def cache_limit() -> int:

@@ -91,7 +91,9 @@ def run_script(
         options = [f"-D{key}={value}" for key, value in given.items()]
         command = [tools.find("cmake"), *options, "-P", str(SCRIPTS / f"{name}.cmake")]
         env = _environment(environment, python)
-        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(
+            command, env=env, stdin=subprocess.DEVNULL, capture_output=True, umask=0o022
+        )
         if done.returncode:
             reason = " ".join(done.stderr.decode(errors="replace").split())[-600:]
             raise BuildError(f"{command[0]} could not look at the environment: {reason}")

@@ -24,6 +24,7 @@ def project(project, pip, folder):
     project.python = pip.add_torch().python
     project.header = write(pip.torch / "include/torch/extension.h", HEADER)
     del project.env["OPBUILDER_PRECOMPILE"]
+    project.options.append("-DSKBUILD_STATE=editable")
     write(folder / "root/proc/meminfo", f"MemAvailable: {2**30} kB")
     project.options.append(f"-D_OPBUILDER_TEST_ROOT={folder / 'root'}")
     if shutil.disk_usage(folder).free < 5 << 30:
@@ -95,11 +96,37 @@ def test_a_damaged_one_is_not_used(project):
     assert value(project) == "edited"
 
 
-@pytest.mark.parametrize("option", ["-DOPBUILDER_PRECOMPILE=OFF", "-DSKBUILD=2"])
+@pytest.mark.parametrize("option", ["-DOPBUILDER_PRECOMPILE=OFF", "-DSKBUILD_STATE=wheel"])
 def test_it_can_be_off(project, option):
     project.options.append(option)
     assert "opbuilder_compile" not in build(project).ok().output + project.build("-v").output
     assert not (project.binary / "_opbuilder/precompile.json").exists()
+
+
+def plain_build(project):
+    """Returns a file with the arguments of each compiler that it starts."""
+    project.options.remove("-DSKBUILD_STATE=editable")
+    log = project.source.parent.parent / "log"
+    script = f'#!/bin/sh\necho "$*" >>"{log}"\nexec /usr/bin/c++ "$@"'
+    project.env["CXX"] = write(log.with_name("bin") / "g++", script, executable=True)
+    return log
+
+
+def test_a_plain_build_writes_none_and_has_the_wheels_flags(project):
+    log = plain_build(project)
+    for text in ("one", "two"):
+        build(project, value=f'"{text}"').ok()
+    assert "-fno-devirtualize" not in log.read_text() and "c++-header" not in log.read_text()
+    assert not (project.env["OPBUILDER_CACHE_DIR"] / "headers").exists()
+
+
+def test_a_plain_build_that_asks_for_one_ends_with_it_written(project):
+    log = plain_build(project)
+    project.options.append("-DOPBUILDER_PRECOMPILE=ON")
+    build(project).ok()
+    assert "parsed torch" not in build(project, value='"edited"').ok().output
+    assert entries(project) and value(project) == "edited"
+    assert "-fno-devirtualize" not in log.read_text()
 
 
 def test_a_header_of_the_projects_that_hides_one_of_torchs_is_seen(project):

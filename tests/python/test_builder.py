@@ -2,17 +2,10 @@
 
 import pytest
 from support import mocks
-from support.jit import FORBID_PROCESSES
+from support.jit import FORBID_PROCESSES, LOAD_OP, declare
 from support.project import write
 
-LOAD = "import lib.ops; print(lib.ops.Op().load().value())"
 CHECK = "import lib.ops; result = lib.ops.Op().is_compatible(); print(bool(result), result.reason)"
-
-
-def declare(jit, *lines, source="m.cpp"):
-    write(jit.folder / "lib" / source, mocks.MODULE)
-    body = "".join(f"    {line}\n" for line in ["name = 'op'", f"sources = [{source!r}]", *lines])
-    write(jit.folder / "lib/ops.py", f"import opbuilder\nclass Op(opbuilder.OpBuilder):\n{body}")
 
 
 def test_it_builds_on_first_use(jit):
@@ -27,7 +20,7 @@ def test_it_builds_on_first_use(jit):
     )
     jit.run(CHECK).ok("True")
     assert jit.compiles == 0
-    jit.run(LOAD).ok("declared")
+    jit.run(LOAD_OP).ok("declared")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +36,7 @@ def test_it_builds_on_first_use(jit):
 def test_incompatible_with_a_reason(jit, line, reason):
     declare(jit, line)
     jit.run(CHECK).ok("False", reason)
-    jit.run(LOAD).fails(reason)
+    jit.run(LOAD_OP).fails(reason)
 
 
 def test_supported_architectures_cut_the_list(cuda_jit):
@@ -58,25 +51,25 @@ def test_supported_architectures_cut_the_list(cuda_jit):
 def test_the_prebuilt_module_is_used_while_it_fits(jit, pip):
     declare(jit)
     jit.env["OPBUILDER_JIT"] = "OFF"
-    jit.run(LOAD).fails("JIT builds are switched off", "opbuilder build lib.ops:Op")
+    jit.run(LOAD_OP).fails("JIT builds are switched off", "opbuilder build lib.ops:Op")
     jit.load().fails("JIT builds are switched off")
     jit.command("build", "lib.ops:Op").ok("prebuilt/op.py")
     jit.command("cache", "clear").ok()
-    jit.run(FORBID_PROCESSES + LOAD).ok("default")
+    jit.run(FORBID_PROCESSES + LOAD_OP).ok("default")
     jit.run("from lib.prebuilt import op; print(op.value())").ok("default")
 
     pip.add_torch(abi=False)
-    jit.run(LOAD).fails("it needs C++11 ABI 1, and this is 0")
+    jit.run(LOAD_OP).fails("it needs C++11 ABI 1, and this is 0")
     pip.add_torch("2.6.0")
-    jit.run(LOAD).fails("it needs torch 2.5.1, and this is 2.6.0")
+    jit.run(LOAD_OP).fails("it needs torch 2.5.1, and this is 2.6.0")
     del jit.env["OPBUILDER_JIT"]
-    jit.run(LOAD).ok("it needs torch 2.5.1", "default")
+    jit.run(LOAD_OP).ok("it needs torch 2.5.1", "default")
 
     pip.add_torch()
     write(jit.folder / "lib/m.cpp", '#define VALUE "edited"' + mocks.MODULE)
-    jit.run(LOAD).ok("m.cpp has changed", "edited")
+    jit.run(LOAD_OP).ok("m.cpp has changed", "edited")
     write(jit.folder / "lib/prebuilt/op.opbuilder.json", "{")
-    jit.run(LOAD).ok("its stamp is damaged", "edited")
+    jit.run(LOAD_OP).ok("its stamp is damaged", "edited")
 
 
 def test_the_build_command_reports_bad_input_briefly(jit):
@@ -97,9 +90,9 @@ def test_a_prebuilt_module_is_stale_after_a_header_or_flag_changes(jit):
     declare(jit, flags, "include_dirs = ['.']")
     jit.command("build", "lib.ops").ok()
     declare(jit, flags, "include_dirs = ['.']", "definitions = ['MORE']")
-    jit.run(LOAD).ok("its flags or its list of sources have changed")
+    jit.run(LOAD_OP).ok("its definitions changed")
     declare(jit, flags, "include_dirs = ['.']")
     (jit.folder / "lib/prebuilt").chmod(0o777)
-    jit.run(LOAD).ok("any user can write to")
+    jit.run(LOAD_OP).ok("any user can write to")
     write(header, '#define VALUE "two"')
-    jit.run(LOAD).ok("value.h has changed", "two")
+    jit.run(LOAD_OP).ok("value.h has changed", "two")

@@ -7,18 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from support import mocks
-from support.jit import FORBID_PROCESSES, finish
+from support.jit import FORBID_PROCESSES, USES_HEADER, finish, wait_until
 from support.project import run, write
-
-USES_HEADER = '#include "value.h"\n' + mocks.MODULE
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_an_included_header_counts_even_when_it_looks_older(jit):
@@ -91,7 +81,7 @@ def test_a_build_killed_at_any_moment(jit):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["**/*.so", "**/*.o", "manifests/*", "state", "**/build.ninja", "**/*"]
+    "pattern", ["**/*.so", "**/*.o", "manifests/*", "*/state", "**/build.ninja", "**/*"]
 )
 def test_a_damaged_entry(jit, pattern):
     jit.load().ok()
@@ -178,23 +168,3 @@ def test_a_compiler_replaced_in_place(jit):
     script = Path(jit.env["CXX"])
     script.write_text(script.read_text().replace('c++ "$@"', """c++ -DVALUE='"new"' "$@" """))
     jit.load().ok("<new>")
-
-
-def test_a_new_header_that_hides_the_one_in_use(jit):
-    write(jit.source, USES_HEADER)
-    for folder in ("b", "a", "src"):
-        write(jit.folder / folder / "value.h", f'#define VALUE "{folder}"')
-        jit.load("extra_include_paths=['a', 'b']").ok(f"<{folder}>")
-    write(jit.folder / "a/unrelated.h", "")
-    jit.load("extra_include_paths=['a', 'b']", FORBID_PROCESSES).ok()
-
-
-@pytest.mark.parametrize(
-    "form", ["-L{} -l:libx.a", "-Wl,--whole-archive,{}/libx.a,--no-whole-archive"]
-)
-def test_a_static_library_counts_however_it_is_named(jit, tmp_path, form):
-    write(jit.source, "const char* extra();\n#define VALUE extra()\n" + mocks.MODULE)
-    for text in ("one", "two"):
-        write(tmp_path / "x.cpp", f'const char* extra() {{ return "{text}"; }}')
-        run("sh", "-c", "c++ -fPIC -c x.cpp && ar rcs libx.a x.o", cwd=tmp_path).ok()
-        jit.load(f"extra_ldflags=[{form.format(tmp_path)!r}]").ok(f"<{text}>")

@@ -4,11 +4,10 @@ import json
 
 import pytest
 from support import mocks
-from support.jit import FORBID_PROCESSES
+from support.jit import FORBID_PROCESSES, USES_EXTRA
 from support.project import write
 
 ANSWER = 'const char* extra() { return "extra"; }'
-USES_EXTRA = "const char* extra();\n#define VALUE extra()\n" + mocks.MODULE
 PROJECT = """
 cmake_minimum_required(VERSION 3.25)
 project(two CXX)

@@ -3,12 +3,13 @@
 import os
 import subprocess
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
 
 from support import mocks
-from support.project import CMAKE, NINJA, ROOT, Result, write
+from support.project import CMAKE, NINJA, ROOT, Result, run, write
 
 FORBID_PROCESSES = """
 import sys
@@ -16,6 +17,9 @@ def forbid(event, arguments):
     assert event not in ("subprocess.Popen", "os.fork", "os.posix_spawn", "os.system"), event
 sys.addaudithook(forbid)
 """
+LOAD_OP = "import lib.ops; print(lib.ops.Op().load().value())"
+USES_HEADER = '#include "value.h"\n' + mocks.MODULE
+USES_EXTRA = "const char* extra();\n#define VALUE extra()\n" + mocks.MODULE
 
 
 class Jit:
@@ -87,6 +91,27 @@ class Jit:
 
     def set_value(self, text):
         write(self.source, f'#define VALUE "{text}"\n{mocks.MODULE}')
+
+
+def declare(jit, *lines, source="m.cpp", code=mocks.MODULE):
+    write(jit.folder / "lib" / source, code)
+    body = "".join(f"    {line}\n" for line in ["name = 'op'", f"sources = [{source!r}]", *lines])
+    write(jit.folder / "lib/ops.py", f"import opbuilder\nclass Op(opbuilder.OpBuilder):\n{body}")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def static_library(path, text):
+    """Its extra() gives `text`."""
+    write(path.with_name("x.cpp"), f'const char* extra() {{ return "{text}"; }}')
+    command = f"c++ -fPIC -c x.cpp && rm -f {path.name} && ar rcs {path.name} x.o"
+    run("sh", "-c", command, cwd=path.parent).ok()
+    return path
 
 
 def finish(process):

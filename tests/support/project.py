@@ -80,7 +80,7 @@ def write(path, text, executable=False):
 def dynamic(binary, tag):
     """The NEEDED or RPATH entries of an ELF file."""
     found = re.findall(rf"\({tag}\).*\[(.*)\]", run("readelf", "-d", binary).ok().output)
-    return [entry for entry in ":".join(found).split(":") if entry]
+    return [entry for text in found for entry in text.split(":")]
 
 
 class Project:

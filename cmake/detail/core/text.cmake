@@ -42,6 +42,11 @@ function(_opbuilder_genex_literal out text)
   set(${out} "${text}" PARENT_SCOPE)
 endfunction()
 
+# Appends a set() command to the script in the variable <_script>.
+function(_opbuilder_append_setting _script _name _value)
+  set(${_script} "${${_script}}set(${_name} [======[${_value}]======])\n" PARENT_SCOPE)
+endfunction()
+
 # Makes <text> survive nvcc, which splits values at commas and then hands them to a shell
 # inside double quotes. Each of the two takes one level of backslashes.
 function(_opbuilder_nvcc_literal out text)

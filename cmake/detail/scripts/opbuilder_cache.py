@@ -1,33 +1,16 @@
-"""The user's cache folder: who may be trusted with it, what it holds, and its size limit.
-
-<root>/jit/<entry>/, <root>/headers/<entry>/    an entry's mtime is its last use
-<root>/views/, provisioned/, downloads/         for other projects' builds, until it is cleared
-<root>/locks/<entry>                            locked by whoever changes that entry
-"""
+"""The user's cache folder: who may be trusted with it, and how things are written in it."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import re
-import shutil
 import stat
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-KINDS = ("jit", "headers")
-#: A shell or a running build may be using these, or they were downloaded. They have no limit.
-KEPT_KINDS = ("views", "provisioned", "downloads")
 DEFAULT_LIMIT = "10G"
-
-
-class Entry(NamedTuple):
-    path: Path
-    size: int
-    used: float
 
 
 def parse_size(text: str) -> int:
@@ -37,23 +20,41 @@ def parse_size(text: str) -> int:
     return int(float(match[1]) * 1024 ** " KMGT".index(match[2].upper() or " "))
 
 
-def open_to_all(path: Path) -> Path | None:
-    """The file or folder through which any user could change `path`, if there is one."""
+def _route(path: str) -> Iterator[str]:
+    """The path and its parents, and so for the target of each link among them."""
+    while True:
+        yield path
+        parent = os.path.dirname(path)
+        if os.path.islink(path) and os.path.exists(path):
+            target = os.path.join(os.path.realpath(parent), os.readlink(path))
+            yield from _route(os.path.normpath(target))
+        if parent == path:
+            return
+        path = parent
+
+
+def open_to_all(*paths: Path) -> Path | None:
+    """The file or folder through which any user could change one of `paths`, if there is one.
+
+    _opbuilder_open_to_all() in core/trust.cmake is the same rule, for where there is no Python.
+    """
     if sys.platform == "win32":
         return None
-    path = Path(os.path.realpath(path))
-    owner_below = None
-    for part in (path, *path.parents):
-        try:
-            status = part.stat()
-        except (FileNotFoundError, NotADirectoryError):
-            owner_below = os.getuid()
+    ends = [os.path.abspath(path) for path in paths]
+    route = {}
+    for end in ends:
+        for part in _route(end):
+            if part not in route:
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                    route[part] = os.stat(part)
+    for part, status in route.items():
+        if not status.st_mode & stat.S_IWOTH:
             continue
         # In a folder such as /tmp, only its owner can replace an item.
-        protected = status.st_mode & stat.S_ISVTX and owner_below in (0, os.getuid())
-        if status.st_mode & stat.S_IWOTH and not protected:
-            return part
-        owner_below = status.st_uid
+        owners = {route[item].st_uid for item in route if os.path.dirname(item) == part}
+        is_end = any(os.path.realpath(end) == os.path.realpath(part) for end in ends)
+        if is_end or not status.st_mode & stat.S_ISVTX or owners - {0, os.getuid()}:
+            return Path(part)
     return None
 
 
@@ -65,103 +66,17 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-if sys.platform == "win32":
-
-    def _lock(descriptor: int, wait: bool) -> bool:
-        import msvcrt
-
-        # Its own way of waiting gives up after ten seconds.
-        while True:
-            try:
-                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-                return True
-            except PermissionError:
-                if not wait:
-                    return False
-                time.sleep(0.1)
-
-    def _unlock(descriptor: int) -> None:
-        import msvcrt
-
-        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
-
-else:
-
-    def _lock(descriptor: int, wait: bool) -> bool:
-        import fcntl
-
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            return False
-        return True
-
-    def _unlock(descriptor: int) -> None:
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
-
-
-@contextlib.contextmanager
-def locked(entry: Path, wait: bool) -> Iterator[bool]:
-    """Yields whether the entry's lock is held. The kernel frees it when its holder dies."""
-    path = make_folder(entry.parent.parent / "locks") / entry.name
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o664)
+def write_whole(path: Path, data: bytes) -> None:
+    """The file appears whole or not at all, however many write it at once."""
+    draft = path.with_name(f"{path.name}.{os.urandom(8).hex()}.draft")
     try:
-        if not _lock(descriptor, wait):
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            # A child forked meanwhile shares the descriptor, so closing would not be enough.
-            _unlock(descriptor)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o644)) as file:
+            file.write(data)
+        draft.replace(path)
     finally:
-        os.close(descriptor)
+        draft.unlink(missing_ok=True)
 
 
 def touch(entry: Path) -> None:
     with contextlib.suppress(OSError):
         os.utime(entry)
-
-
-def folder_size(folder: Path) -> int:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with contextlib.suppress(OSError):
-                total += os.lstat(os.path.join(parent, name)).st_size
-    return total
-
-
-def entries(root: Path, kinds: tuple[str, ...] = KINDS) -> list[Entry]:
-    """Every entry, the least recently used first."""
-    found = []
-    for kind in kinds:
-        for path in root.glob(f"{kind}/*-*"):
-            # Only what we named: the folder may have been the user's before it was a cache.
-            if re.search(r"-[0-9a-f]{16}$", path.name):
-                with contextlib.suppress(OSError):
-                    found.append(Entry(path, folder_size(path), path.stat().st_mtime))
-    return sorted(found, key=lambda entry: entry.used)
-
-
-def prune(
-    root: Path, limit: int, keep: Path | None = None, kinds: tuple[str, ...] = KINDS
-) -> list[Entry]:
-    """Removes the least recently used entries until the rest fit. Those being built stay."""
-    found = entries(root, kinds)
-    excess = sum(entry.size for entry in found) - limit
-    removed = []
-    for entry in found:
-        if excess <= 0 and limit > 0:
-            break
-        if entry.path == keep:
-            continue
-        # In a group's cache it may be another user's.
-        with contextlib.suppress(PermissionError), locked(entry.path, wait=False) as held:
-            if held:
-                shutil.rmtree(entry.path, ignore_errors=True)
-                excess -= entry.size
-                removed.append(entry)
-    return removed

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import opbuilder_cache as cache
+import opbuilder_entries as entries
 from opbuilder_includes import precompilable, read_depfile, write_depfile
 from opbuilder_precompiled import Precompiled, stamp
 
@@ -41,7 +42,7 @@ def compile_with(header: Precompiled, command: list[str], own: dict[str, str]) -
     inputs = header.inputs()
     if inputs is None and os.path.exists(own["-o"]):
         # On a rebuild it may be half written, and then the wait is shorter than a compile.
-        with cache.locked(header.folder, wait=True):
+        with entries.locked(header.folder, wait=True):
             inputs = header.inputs()
     if inputs is None:
         return False
@@ -66,7 +67,7 @@ def main(settings: dict[str, Any], command: list[str]) -> int:
     if not header.headers:
         os.execvp(command[0], command)
 
-    if header.gcc:
+    if header.gcc and settings["reloads"]:
         # GCC would optimise every virtual function in torch's headers, in case one is called.
         # With or without the header, so that the code is the same. The user's own flag wins.
         for words in (command, header.command):
@@ -77,9 +78,15 @@ def main(settings: dict[str, Any], command: list[str]) -> int:
             if compile_with(header, command, own):
                 return 0
             existed = header.inputs() is not None
+            affordable = settings["spare_memory"] and limit >= 2 << 30
             wanted = settings["eager"] or os.path.exists(own["-o"])
-            if wanted and not existed and settings["spare_memory"] and limit >= 2 << 30:
-                header.start_writing()
+            if wanted and affordable and not existed and header.is_worth_writing():
+                if settings["reloads"]:
+                    header.start_writing()
+                else:
+                    header.write()
+                    if compile_with(header, command, own):
+                        return 0
     except OSError:
         pass  # A read-only or full cache.
 

@@ -1,14 +1,10 @@
-"""What a source includes: its opening torch headers, and the files in a compiler's depfile."""
+"""What a source includes: its opening torch headers, where a compiler looks, and what it read."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
-
-Shadows = dict[str, Any]
 
 TORCH = re.compile(r"(torch|ATen|c10|pybind11)/")
 # Headers that are known to be harmless when they are included twice.
@@ -16,6 +12,9 @@ GUARDED = re.compile(r"[a-z_]+$|(Python|cuda\w*|std\w+|math|string|omp)\.h$")
 BLANK = re.compile(r"(?:\s+|//(?:[^\n\\]|\\.)*|/\*.*?\*/)*", re.DOTALL)
 INCLUDE = re.compile(r'#[ \t]*include[ \t]*([<"])([^>"\n]+)[>"]')
 GUARD = re.compile(r"#[ \t]*pragma[ \t]+once|#ifndef (\w+_H(?:PP)?_*)\s+#define \1[ \t]*\r?\n")
+INCLUDE_FOLDER = re.compile(
+    r"(?:-(?:external:)?I|-i(?:system|quote|dirafter)|--(?:system-)?include-(?:path|directory))=?(.*)"
+)
 
 
 def opening_includes(source: Path, folders: list[Path], depth: int = 0) -> list[str]:
@@ -54,21 +53,15 @@ def precompilable(source: Path, folders: list[Path]) -> list[str]:
     return headers
 
 
-def watch_shadows(folders: Iterable[str], files: Iterable[str]) -> Shadows:
-    """Notes which names on the way to `files` each folder has. A new one could hide a header."""
-    names = sorted({part for file in files for part in Path(file).parts[-4:]})
-    return {"names": names, "folders": {folder: _listed(folder, names) for folder in folders}}
-
-
-def shadows_are_unchanged(watch: Shadows) -> bool:
-    return all(_listed(folder, watch["names"]) == old for folder, old in watch["folders"].items())
-
-
-def _listed(folder: str, names: list[str]) -> list[str]:
-    try:
-        return sorted(set(os.listdir(folder)).intersection(names))
-    except OSError:
-        return []
+def include_folders(command: list[str]) -> list[str]:
+    """The folders that a compiler's flags add to its search."""
+    folders: list[str] = []
+    for word, following in zip(command, [*command[1:], ""], strict=True):
+        if flag := INCLUDE_FOLDER.fullmatch(word):
+            value = flag[1] or following
+            # nvcc takes a list.
+            folders += [value] if os.path.isdir(value) else value.split(",")
+    return folders
 
 
 def read_depfile(path: Path) -> list[str]:

@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import opbuilder_cache as cache
-from opbuilder_includes import read_depfile, shadows_are_unchanged, watch_shadows
+import opbuilder_entries as entries
+import opbuilder_shadows as shadows
+from opbuilder_includes import include_folders, read_depfile
 
 PLUGIN = Path(__file__).with_name("instantiate_plugin.cpp")
 # Collecting garbage would touch every page of the header, for a few percent of the memory.
@@ -66,24 +68,29 @@ class Precompiled(NamedTuple):
             manifest = json.loads((folder / "manifest.json").read_text())
             stamps = {**manifest["inputs"], **manifest["outputs"]}
             unchanged = all(stamp(path) == old for path, old in stamps.items())
-            if unchanged and shadows_are_unchanged(manifest["shadows"]):
-                return None if cache.open_to_all(folder) else list(manifest["inputs"])
+            if unchanged and shadows.is_unchanged(manifest["shadows"]):
+                return (
+                    None
+                    if cache.open_to_all(*map(Path, manifest["outputs"]))
+                    else list(manifest["inputs"])
+                )
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
 
     def discard(self) -> None:
         """Stops its use for a day, after it failed a source that compiles without it."""
-        with cache.locked(self.folder, wait=True):
+        with entries.locked(self.folder, wait=True):
             shutil.rmtree(self.folder, ignore_errors=True)
             (cache.make_folder(self.folder) / "failed").touch()
 
-    def start_writing(self) -> None:
-        """Writes it in a process that outlives this build, unless that was seen to be useless."""
+    def is_worth_writing(self) -> bool:
         failed = stamp(self.folder / "failed")
         failed_today = failed and time.time_ns() - failed[0] < 86400 * 10**9
-        if failed_today or shutil.disk_usage(self.root).free < 5 << 30:
-            return
+        return not failed_today and shutil.disk_usage(self.root).free >= 5 << 30
+
+    def start_writing(self) -> None:
+        """Writes it in a process that outlives this build."""
         subprocess.Popen(
             [sys.executable, "-S", "-B", __file__, json.dumps(self)],
             stdin=subprocess.DEVNULL,
@@ -96,36 +103,48 @@ class Precompiled(NamedTuple):
         folder = self.folder
         # One at a time, as each takes up to 3 GB of memory.
         with (
-            cache.locked(folder.with_name("writer"), wait=False) as alone,
-            cache.locked(folder, wait=False) as held,
+            entries.locked(folder.with_name("writer"), wait=False) as alone,
+            entries.locked(folder, wait=False) as held,
         ):
-            if not (alone and held) or self.inputs() is not None:
-                return
-            shutil.rmtree(folder, ignore_errors=True)
-            header = cache.make_folder(folder) / "opening.h"
-            text = "".join(f"#include <{name}>\n" for name in self.headers)
-            header.write_text(text + "extern int _opbuilder_end_of_header;\n")
+            if alone and held and self.inputs() is None:
+                shutil.rmtree(folder, ignore_errors=True)
+                self._write_in(cache.make_folder(folder))
+        entries.prune(Path(self.root), self.limit)
 
-            output, depfile = folder / "opening.h.gch", folder / "opening.d"
-            command = [self._with_own_view(word, folder) for word in self.command]
-            command += ["-x", "c++-header", str(header), "-o", str(output), "-MD", f"-MF{depfile}"]
-            for flags in (self._instantiating_flags(folder), []):
-                run = [*command, *flags, *(GCC_NO_COLLECTING * self.gcc)]
-                if subprocess.run(run).returncode == 0:
-                    break
-            else:
-                output.unlink(missing_ok=True)
-                (folder / "failed").touch()
-                return
-            inputs = {os.path.realpath(path) for path in read_depfile(depfile)}
-            inputs.discard(os.path.realpath(header))
-            manifest = {
-                "inputs": {path: stamp(path) for path in sorted(inputs)},
-                "shadows": watch_shadows(self.own_folders, inputs),
-                "outputs": {str(path): stamp(path) for path in (header, output)},
-            }
-            (folder / "manifest.json").write_text(json.dumps(manifest))
-        cache.prune(Path(self.root), self.limit)
+    def _write_in(self, folder: Path) -> None:
+        header, output = folder / "opening.h", folder / "opening.h.gch"
+        text = "".join(f"#include <{name}>\n" for name in self.headers)
+        cache.write_whole(header, f"{text}extern int _opbuilder_end_of_header;\n".encode())
+        outputs = {str(header): stamp(header)}
+        started = outputs[str(header)][0]
+
+        draft = folder / os.urandom(8).hex()
+        command = [self._with_own_view(word, folder) for word in self.command]
+        command += ["-x", "c++-header", str(header), "-o", str(draft), "-MD", f"-MF{draft}.d"]
+        for flags in (self._instantiating_flags(folder), []):
+            run = [*command, *flags, *(GCC_NO_COLLECTING * self.gcc)]
+            if subprocess.run(run, capture_output=True, umask=0o022).returncode == 0:
+                break
+        else:
+            draft.unlink(missing_ok=True)
+            (folder / "failed").touch()
+            return
+
+        named = set(read_depfile(Path(f"{draft}.d"))) - {str(header)}
+        inputs = {path: stamp(path) for path in sorted(map(os.path.realpath, named))}
+        searched = include_folders(command)
+        names = shadows.names_of(named, searched)
+        own = [path for path in searched if not path.startswith(str(folder))]
+        watch = shadows.watch(own, names, started)
+        outside = [path for path in inputs if not path.startswith(os.path.realpath(folder))]
+        edited = any(os.stat(path).st_ctime_ns > started for path in outside)
+        if edited or shadows.appeared_since(watch, started, inputs):
+            draft.unlink()
+            return
+        outputs[str(output)] = stamp(draft)
+        draft.replace(output)
+        manifest = {"inputs": inputs, "shadows": watch, "outputs": outputs}
+        cache.write_whole(folder / "manifest.json", json.dumps(manifest).encode())
 
     def _with_own_view(self, word: str, folder: Path) -> str:
         """Copies the view that a flag names, since its build folder may go first."""
@@ -141,12 +160,12 @@ class Precompiled(NamedTuple):
         if not self.gcc:
             return ["-fpch-instantiate-templates"]
         plugin = folder / "instantiate.so"
-        subprocess.run([self.command[0], "-shared", "-fPIC", PLUGIN, "-o", plugin])
+        command: list[str | Path] = [self.command[0], "-shared", "-fPIC", PLUGIN, "-o", plugin]
+        subprocess.run(command, capture_output=True, umask=0o022)
         return [f"-fplugin={plugin}"]
 
 
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
-    os.umask(os.umask(0) | 0o002)
     Precompiled(*json.loads(sys.argv[1])).write()

@@ -125,6 +125,21 @@ function(_opbuilder_link_closure out target)
   set(${out} "${closure}" PARENT_SCOPE)
 endfunction()
 
+# The shared libraries in <closure> that the project builds.
+function(_opbuilder_own_shared_libraries out closure)
+  set(libraries "")
+  foreach(item IN LISTS closure)
+    if(TARGET "${item}")
+      get_target_property(type "${item}" TYPE)
+      get_target_property(imported "${item}" IMPORTED)
+      if(type STREQUAL "SHARED_LIBRARY" AND NOT imported)
+        list(APPEND libraries ${item})
+      endif()
+    endif()
+  endforeach()
+  set(${out} "${libraries}" PARENT_SCOPE)
+endfunction()
+
 # Refuses a toolkit component that is linked but not installed.
 function(_opbuilder_check_components target closure)
   list(FILTER closure INCLUDE REGEX "^OpBuilder::")
@@ -157,18 +172,15 @@ endfunction()
 # The JIT loader imports what was installed, and a project may install none of its own libraries.
 function(_opbuilder_install_plain_libraries target closure)
   get_target_property(destination ${target} _OPBUILDER_DESTINATION)
-  foreach(item IN LISTS closure)
-    if(TARGET "${item}")
-      get_target_property(type "${item}" TYPE)
-      get_target_property(imported "${item}" IMPORTED)
-      get_target_property(ours "${item}" _OPBUILDER_TARGET)
-      if(type STREQUAL "SHARED_LIBRARY" AND NOT imported AND NOT ours)
-        install(
-          TARGETS ${item}
-          LIBRARY DESTINATION "${destination}"
-          RUNTIME DESTINATION "${destination}"
-        )
-      endif()
+  _opbuilder_own_shared_libraries(libraries "${closure}")
+  foreach(library IN LISTS libraries)
+    get_target_property(ours ${library} _OPBUILDER_TARGET)
+    if(NOT ours)
+      install(
+        TARGETS ${library}
+        LIBRARY DESTINATION "${destination}"
+        RUNTIME DESTINATION "${destination}"
+      )
     endif()
   endforeach()
 endfunction()

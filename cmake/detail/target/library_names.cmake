@@ -30,6 +30,10 @@ function(_opbuilder_find_library out target name)
   _opbuilder_target_system(system)
   if(system STREQUAL "windows")
     _opbuilder_forward_slashes(implicit "$ENV{LIB}")
+  else()
+    # CMake's list has these too, but not one with a blank in it.
+    string(REPLACE ":" ";" more "$ENV{LIBRARY_PATH}")
+    list(APPEND implicit ${more})
   endif()
   foreach(file IN LISTS static ITEMS "lib${name}.so" "lib${name}.tbd")
     _opbuilder_folder_with(folder "${file}" "${implicit}")
@@ -43,7 +47,10 @@ function(_opbuilder_find_library out target name)
   _opbuilder_get(items TARGET ${target} PROPERTY LINK_LIBRARIES)
   if(_opbuilder_library)
     set(${out} "${_opbuilder_library}" PARENT_SCOPE)
-  elseif(NOT ";${options};${items}" MATCHES "[;: ]-L" AND NOT given MATCHES "\\$<")
+  elseif(
+    NOT ";${options};${items}" MATCHES "[;:, ](-L|--library-path|@)"
+    AND NOT given MATCHES "\\$<"
+  )
     set(${out} "" PARENT_SCOPE)
   endif()
 endfunction()

@@ -62,8 +62,9 @@ function(_opbuilder_make_module target name bare)
     _opbuilder_work_dir(work)
     set(loader "${work}/loaders/${target}/$<CONFIG>/${leaf}.py")
     set_property(TARGET ${target} PROPERTY _OPBUILDER_LOADER "${loader}")
-    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${loader}")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${loader}.in")
   endif()
+  _opbuilder_add_claims_step(${target})
 endfunction()
 
 # The lines of a loader that open the binary `path` as `library`.
@@ -76,6 +77,15 @@ function(_opbuilder_posix_loader_opening out target)
         raise ImportError(str(error), name=__name__, path=path) from None"
     PARENT_SCOPE
   )
+endfunction()
+
+# A script's code for the body of a loader's function. A loader stands alone, so it gets a copy.
+function(_opbuilder_code_for_loader out name)
+  _opbuilder_script(script ${name})
+  file(READ "${script}" text)
+  string(REGEX REPLACE "\n+if __name__.*" "\n" text "${text}")
+  string(REGEX REPLACE "\n([^\n])" "\n    \\1" text "${text}")
+  set(${out} "${text}" PARENT_SCOPE)
 endfunction()
 
 # Writes the loader. It goes beside the binary only after a link, so its stamp is that binary's.
@@ -96,12 +106,13 @@ function(_opbuilder_generate_loader target uses_cuda)
   _opbuilder_json_string(version_literal "${torch_version}")
   _opbuilder_json_string(runtime_literal "${runtime}")
   _opbuilder_loader_cpu_check(cpu_check ${target})
+  _opbuilder_code_for_loader(claims_check opbuilder_claims.py)
   _opbuilder_target_system(system)
   cmake_language(CALL _opbuilder_${system}_loader_opening opening ${target})
   _opbuilder_script(template loader.py.in)
   file(READ "${template}" text)
   string(CONFIGURE "${text}" text @ONLY)
-  file(GENERATE OUTPUT "${loader}" CONTENT "${text}")
+  file(GENERATE OUTPUT "${loader}.in" CONTENT "${text}")
 endfunction()
 
 # Refuses two modules that would be written to one file, such as a._C and b._C in one directory.
@@ -120,7 +131,7 @@ Fix: set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${targe
   endif()
 endfunction()
 
-function(_opbuilder_record_module target uses_cuda)
+function(_opbuilder_record_module target uses_cuda closure)
   foreach(
     name
     IN
@@ -129,6 +140,15 @@ function(_opbuilder_record_module target uses_cuda)
     _opbuilder_get(${name} TARGET ${target} PROPERTY ${name})
   endforeach()
   _opbuilder_needed_cpu_features(features ${target})
+  set(gpu_code "")
+  foreach(item IN LISTS target closure)
+    if(TARGET "${item}")
+      _opbuilder_get(pairs TARGET "${item}" PROPERTY _OPBUILDER_PAIRS)
+      list(APPEND gpu_code ${pairs})
+    endif()
+  endforeach()
+  list(TRANSFORM gpu_code REPLACE "^.*/" "")
+  list(REMOVE_DUPLICATES gpu_code)
   _opbuilder_json_object(
     module
     "name=${_OPBUILDER_MODULE}"
@@ -136,6 +156,7 @@ function(_opbuilder_record_module target uses_cuda)
     "binary=${_OPBUILDER_DESTINATION}/${PREFIX}${OUTPUT_NAME}${SUFFIX}"
     "cuda:BOOL=${uses_cuda}"
     "cpu_features:LIST=${features}"
+    "gpu_code:LIST=${gpu_code}"
     "dll_dirs:LIST=${_OPBUILDER_DLL_DIRS}"
   )
   _opbuilder_get(modules GLOBAL PROPERTY _opbuilder_modules)

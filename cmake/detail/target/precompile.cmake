@@ -6,13 +6,17 @@ function(_opbuilder_use_precompiled_headers target)
   if(python_executable STREQUAL "")
     return()
   endif()
-  # A wheel is built once, and so is most of what CI builds.
-  set(default ON)
-  if(SKBUILD AND NOT SKBUILD_STATE STREQUAL "editable")
-    set(default OFF)
+  # Where code is edited and reloaded, the header is written in the background. Any other build
+  # ends with its command, and gives the code that a wheel would hold.
+  set(reloads FALSE)
+  if((_OPBUILDER_JIT AND NOT _OPBUILDER_BUILT_ONCE) OR SKBUILD_STATE STREQUAL "editable")
+    set(reloads TRUE)
   endif()
-  _opbuilder_setting(wanted OPBUILDER_PRECOMPILE ${default})
+  _opbuilder_setting(wanted OPBUILDER_PRECOMPILE ${reloads})
   _opbuilder_cache_root(root)
+  if(_OPBUILDER_JIT_ROOT)
+    set(root "${_OPBUILDER_JIT_ROOT}")
+  endif()
   get_target_property(launcher ${target} CXX_COMPILER_LAUNCHER)
   get_target_property(own ${target} PRECOMPILE_HEADERS)
   _opbuilder_target_variable(compiler ${target} CMAKE_CXX_COMPILER)
@@ -30,8 +34,8 @@ function(_opbuilder_use_precompiled_headers target)
     )
   endif()
   string(COMPARE EQUAL "${cxx_id}" GNU gcc)
-  set(eager TRUE)
-  if(_OPBUILDER_BUILT_ONCE OR ("$ENV{CI}" AND NOT _OPBUILDER_JIT))
+  set(eager ${reloads})
+  if("$ENV{CI}" AND NOT _OPBUILDER_JIT)
     set(eager FALSE)
   endif()
   set(spare_memory FALSE)
@@ -44,6 +48,7 @@ function(_opbuilder_use_precompiled_headers target)
     "limit=${limit}"
     "views=${work}"
     "gcc:BOOL=${gcc}"
+    "reloads:BOOL=${reloads}"
     "eager:BOOL=${eager}"
     "spare_memory:BOOL=${spare_memory}"
   )

@@ -5,27 +5,27 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
-import math
+import json
 import os
 import re
 import shutil
 import tempfile
-import time
 import uuid
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .. import _gpus, _settings
 from .._errors import BuildError
-from .._shared import cache, includes
-from . import inputs, manifest
+from .._shared import cache, entries, shadows
+from . import manifest, publishing, workspace
+from .inputs import Inputs
 from .manifest import Build, read_json, write_json
 from .request import Request, digest
 from .tools import Progress
 from .tree import CompileError, Tree
 
-KEPT_BUILDS = 16
 OUTPUTS = ("o", "a", "so", "obj", "dll", "pyd")
 CHOICE_VARIABLES = ("PATH", "CXX", "CUDA_HOME", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST")
 
@@ -61,13 +61,12 @@ def build_once(
     """Of several processes, one builds. The others get its result, or its error."""
     earlier_failure = read_json(entry / "failure")
     # Ranks differ in variables that cannot cause a failure, but these can.
-    attempt = digest(
-        request.variant, request.edits(), [os.environ.get(name) for name in CHOICE_VARIABLES]
-    )
+    choices = [*map(os.environ.get, CHOICE_VARIABLES), _gpus.models()]
+    attempt = digest(request.variant, request.edits(), choices)
     with Progress(request.label, verbose) as progress:
         progress.step = "waiting for another process that is building it"
         try:
-            with cache.locked(entry, wait=True):
+            with entries.locked(entry, wait=True):
                 if build := find():
                     return build
                 failure = read_json(entry / "failure")
@@ -85,70 +84,65 @@ def build_once(
 
 
 def _build(request: Request, entry: Path, progress: Progress) -> Build:
-    # The state exists only while its tree is whole. A killed build's compilers may still be
-    # writing to theirs, so a new tree gets a new name.
-    state = read_json(entry / "state")
-    (entry / "state").unlink(missing_ok=True)
-    if state:
-        try:
-            return _build_in(Tree(request, entry / state["tree"], progress), entry, state)
-        except CompileError:
-            raise
-        except (BuildError, OSError, ValueError):
-            pass  # The tree may be damaged.
-    for old in entry.glob("tree-*"):
-        shutil.rmtree(old, ignore_errors=True)
-    tree = Tree(request, cache.make_folder(entry / f"tree-{uuid.uuid4().hex[:8]}"), progress)
-    state = {"tree": tree.folder.name, "depends": None, "inputs": {}, "outputs": {}}
-    try:
-        return _build_in(tree, entry, state)
-    except BaseException:
-        if not (entry / "state").exists():
-            # On a full disk, this makes room for the next try.
-            shutil.rmtree(tree.folder, ignore_errors=True)
-        raise
+    with workspace.used_before(entry) as used:
+        if used:
+            try:
+                return _build_in(Tree(request, used.folder, progress), used)
+            except CompileError:
+                raise
+            except (BuildError, OSError, ValueError):
+                pass  # The tree may be damaged.
+    with workspace.new(entry) as new:
+        return _build_in(Tree(request, new.folder, progress), new)
 
 
-def _build_in(tree: Tree, entry: Path, state: dict[str, Any]) -> Build:
-    # A tree keeps its choices and its project's cached defaults, which may be out of date.
-    scripts = [path for path in state["inputs"] if path.endswith((".cmake", "CMakeLists.txt"))]
-    tree.configure(
-        choose_again=not state["depends"]
-        or not manifest.environment_is_unchanged(state["depends"])
-        or not all(manifest.is_unchanged(path, state["inputs"][path]) for path in scripts)
-    )
-    copy_compile_commands(tree.binary, entry)
-    record = tree.record
-    # The record shows variables as CMake got them. A later process compares its own.
-    variables = {name: os.environ.get(name, "") for name in record["depends"]["variables"]}
-    state["depends"] = {**record["depends"], "variables": variables}
-
-    _forget_what_ninja_would_miss(tree, state)
+def _now(tree: Tree) -> int:
+    """By the file system's clock."""
     (tree.folder / "started").write_text("")
-    started = manifest.changed_at((tree.folder / "started").stat())
+    return manifest.changed_at((tree.folder / "started").stat())
 
-    def note_inputs() -> bool:
-        """Whether the objects were made from the inputs as they are now."""
-        read = {path: manifest.state(path) for path in inputs.files(tree)}
-        state["shadows"] = includes.watch_shadows(inputs.include_folders(tree), read)
-        state["inputs"], state["outputs"] = read, _outputs(tree)
-        return all(old[2] <= started for old in read.values())
+
+def _scripts(inputs: dict[str, manifest.State]) -> dict[str, manifest.State]:
+    return {p: state for p, state in inputs.items() if p.endswith((".cmake", "CMakeLists.txt"))}
+
+
+def _build_in(tree: Tree, space: workspace.Workspace) -> Build:
+    entry, state = tree.folder.parent, space.state
+    configured = _now(tree)
+    with entries.choosing(_settings.cache_root()):
+        # A tree keeps its choices and its project's cached defaults, which may be out of date.
+        tree.configure(
+            choose_again=not state["depends"]
+            or not manifest.environment_is_unchanged(state["depends"])
+            or not all(manifest.is_unchanged(*item) for item in _scripts(state["inputs"]).items())
+        )
+        entries.keep_those_named(_settings.cache_root(), json.dumps(tree.record))
+    copy_compile_commands(tree.binary, entry)
+    _forget_what_ninja_would_miss(tree, state)
+    started = _now(tree)
+
+    def note_inputs() -> tuple[dict[str, Any], bool]:
+        """And whether the outputs were made from them as they are now."""
+        inputs = Inputs(tree, started)
+        facts = {
+            "depends": manifest.environment(tree.record),
+            "inputs": inputs.files,
+            "shadows": inputs.shadows,
+            "shared_folders": inputs.shared_folders,
+        }
+        state.update(facts, outputs=_outputs(tree), unseen=inputs.unseen)
+        edited = any(old[2] > configured for old in _scripts(inputs.files).values())
+        return facts, inputs.settled and not edited
 
     try:
         tree.build()
     except CompileError:
-        if note_inputs():
-            write_json(entry / "state", state)
+        space.keep = note_inputs()[1]
         raise
 
-    settled = note_inputs()
-    facts = {name: state[name] for name in ("inputs", "shadows", "depends")}
-    build = _publish(tree, entry, facts)
-    if settled:
-        write_json(cache.make_folder(entry / "manifests") / f"{time.time_ns():020d}", build.facts)
-        write_json(entry / "state", state)
-    _drop_old_builds(entry, build)
-    cache.touch(entry)
+    facts, settled = note_inputs()
+    build = publishing.publish(tree, entry, {**facts, "settled": settled})
+    space.keep = settled
     return build
 
 
@@ -158,61 +152,17 @@ def _outputs(tree: Tree) -> dict[str, manifest.State]:
 
 
 def _forget_what_ninja_would_miss(tree: Tree, state: dict[str, Any]) -> None:
-    """Ninja sees only newer inputs: not an older file, a hiding header or a damaged output."""
+    """Ninja sees only known inputs that are newer: no hiding header, and no damaged output."""
     for path, old in state["outputs"].items():
         if not manifest.is_unchanged(path, old):
             Path(path).unlink(missing_ok=True)
-    if "shadows" in state and not includes.shadows_are_unchanged(state["shadows"]):
-        tree.clean()
-    newest_output = max((old[0] for old in state["outputs"].values()), default=0)
-    for path, old in state["inputs"].items():
-        changed = os.path.isfile(path) and not manifest.is_unchanged(path, old)
-        if changed and os.stat(path).st_mtime_ns <= newest_output:
-            tree.clean()
-            return
-
-
-def _registrations(tree: Tree) -> list[str]:
-    """What the code registers with torch, which a process can do only once."""
-    found = set()
-    # The objects, since the binary may be stripped.
-    for path in tree.binary.rglob("*.dir/**/*.obj" if os.name == "nt" else "*.dir/**/*.o"):
-        data = path.read_bytes()
-        for name in re.findall(rb"TORCH_LIBRARY_static_init_(\w+)", data):
-            found.add(f"TORCH_LIBRARY({name.decode()})")
-        if b"TORCH_LIBRARY_FRAGMENT_static_init_" in data:
-            found.add(f"TORCH_LIBRARY_FRAGMENT of {tree.request.label}")
-    return sorted(found)
-
-
-def _publish(tree: Tree, entry: Path, facts: dict[str, Any]) -> Build:
-    stage = tree.folder / "stage"
-    shutil.rmtree(stage, ignore_errors=True)
-    tree.install(cache.make_folder(stage))
-    names = sorted(str(path.relative_to(stage)) for path in stage.rglob("*") if path.is_file())
-    files = {name: manifest.state(str(stage / name), math.inf) for name in names}
-    facts |= {
-        "format": manifest.FORMAT,
-        "variant": tree.request.variant,
-        "folder": digest([(name, old[3]) for name, old in files.items()]),
-        "files": files,
-        "modules": tree.record["modules"] or [],
-        "registrations": _registrations(tree),
+    changed = {
+        path for path, old in state["inputs"].items() if not manifest.is_unchanged(path, old)
     }
-    build = Build(entry, facts)
-    if not (build.folder.is_dir() and build.is_intact()):
-        shutil.rmtree(build.folder, ignore_errors=True)
-        cache.make_folder(build.folder.parent)
-        stage.rename(build.folder)
-    shutil.rmtree(stage, ignore_errors=True)
-    facts["files"] = {name: manifest.state(str(build.folder / name), math.inf) for name in names}
-    return build
-
-
-def _drop_old_builds(entry: Path, current: Build) -> None:
-    paths = manifest.manifests(entry)
-    for path in paths[KEPT_BUILDS:]:
-        path.unlink()
-    kept = [current, *(manifest.read(entry, path) for path in paths[:KEPT_BUILDS])]
-    for folder in set((entry / "builds").iterdir()) - {build.folder for build in kept if build}:
-        shutil.rmtree(folder, ignore_errors=True)
+    for output, paths in state["unseen"].items():
+        if changed.intersection(paths):
+            (tree.binary / output).unlink(missing_ok=True)
+    newest_output = max((old[0] for old in state["outputs"].values()), default=0)
+    older = any(os.path.isfile(p) and os.stat(p).st_mtime_ns <= newest_output for p in changed)
+    if older or ("shadows" in state and not shadows.is_unchanged(state["shadows"])):
+        tree.clean()

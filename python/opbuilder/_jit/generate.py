@@ -25,23 +25,6 @@ def write_if_changed(path: Path, text: str) -> None:
         path.write_bytes(data)
 
 
-def split_flags(flags: Iterable[str]) -> list[str]:
-    """Each item is one argument, unless it is plainly several, as torch's shell allows."""
-    result = []
-    for flag in flags:
-        if re.search("[\"']", flag):
-            # Torch's users quote a string once more, for that shell.
-            quoted = re.fullmatch(r"""(-D\w+=)(?:\\"(.*)\\"|'"(.*)"')""", flag)
-            result.append(f'{quoted[1]}"{quoted[2] or quoted[3] or ""}"' if quoted else flag)
-        elif not flag.lstrip().startswith("-") or os.path.exists(flag[2:]):
-            result.append(flag)
-        else:
-            for part in re.split(r"\s+(?=-)", flag.strip()):
-                attached = re.match(r"-[DIL]\S|-Wl,|\S*=", part)
-                result += [part] if attached else part.split(maxsplit=1)
-    return result
-
-
 class Generator:
     def __init__(self, extension: Extension, folder: Path) -> None:
         self.extension, self.folder = extension, folder
@@ -64,8 +47,8 @@ class Generator:
 
     def options(self, flags: Iterable[str]) -> list[str]:
         result: list[str] = []
-        for flag in split_flags(flags):
-            option, path = re.fullmatch(r"(-I|)(.*)", flag, re.DOTALL).groups()  # type: ignore[union-attr]
+        for flag in flags:
+            option, path = re.fullmatch(r"(-I|@|)(.*)", flag, re.DOTALL).groups()  # type: ignore[union-attr]
             if os.path.isabs(path) and os.path.exists(path):
                 flag = option + self.safe(path)
             # Joined, a macro's name cannot be taken for one of our keywords.
@@ -86,25 +69,15 @@ class Generator:
         write_if_changed(header, f"#define {name} {value}\n\n")
         return [f"/FI{header.as_posix()}"] if os.name == "nt" else ["-include", str(header)]
 
-    def linked_files(self, folders: list[str]) -> list[str]:
-        """Files that only the linker would know it read."""
-        names = [p for flag in split_flags(self.extension.link_flags) for p in flag.split(",")]
-        names += [os.path.join(f, n[3:]) for n in names if n.startswith("-l:") for f in folders]
-        return [self.safe(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
-
     def link_items(self) -> tuple[list[str], list[str]]:
         """The libraries and flags in their order, and the folders to search."""
         items, folders = [], []
-        words = iter(split_flags(self.extension.link_flags))
-        for word in words:
-            if word in ("-L", "-l", "-Xlinker"):
-                word = word.replace("-Xlinker", "-Wl,") + next(words, "")
-            word = re.sub(r"(?i)^[-/]LIBPATH:", "-L", word)
+        for word in self.extension.link_flags:
             if os.name == "nt":
                 # CMake would take /DEBUG for a path.
                 word = re.sub(r"^/(?=[A-Za-z]+(:|$))", "-", word)
             if word.startswith("-L"):
-                folders.append(self.safe(os.path.abspath(word[2:])))
+                folders.append(self.safe(word[2:]))
             elif word.startswith("-Wl,") and re.search(r"[^-\w.,/=+:@]", word):
                 # CMake would hand this to the shell as it is.
                 file = self.folder / f"{digest(word)}.rsp"
@@ -167,10 +140,6 @@ class Generator:
         else:
             lines.append(f"add_torch_extension({target} MODULE_NAME {quote(name)}{call})")
         lines += [f"target_link_directories({target} PUBLIC {quote(d)})" for d in link_dirs]
-        for path in self.linked_files(link_dirs):
-            lines.append(
-                f"set_property(TARGET {target} APPEND PROPERTY LINK_DEPENDS {quote(path)})"
-            )
         for library, functions in extension.functions.items():
             lines.append(
                 f"_opbuilder_require_functions({target} {quote(library)} {' '.join(functions)})"

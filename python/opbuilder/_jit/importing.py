@@ -14,37 +14,34 @@ from types import ModuleType
 from typing import Any
 
 from .._errors import BuildError
-from .._shared import cpu, dlls
+from .._shared import claims, cpu
 from .manifest import Build
 
 _lock = threading.RLock()
 _modules: dict[str, ModuleType] = {}
-_paths: dict[str, str] = {}
+_opened: dict[str, tuple[str, ctypes.CDLL]] = {}
 _loads_by_name: dict[str, int] = {}
-# What a process can hold only one of, and the content that it has.
-_held: dict[str, str] = {}
 
 
-def claims(build: Build) -> dict[str, str]:
-    """What loading the build puts in a process that can hold only one of each, and its content."""
+def claims_of(build: Build, module: dict[str, Any]) -> dict[str, Any]:
+    """The module's own, and every library that was installed with it, whatever its project."""
     binaries = {os.path.basename(module["binary"]) for module in build.facts["modules"]}
-    found = dict.fromkeys(build.facts["registrations"], build.facts["folder"])
+    libraries = list(module["claims"]["libraries"])
     for name, state in build.facts["files"].items():
         name = os.path.basename(name)
-        if re.fullmatch(r"lib.*\.so[.\d]*|.*\.dll", name) and name not in binaries:
-            found[name] = state[3]
-    return found
+        if name not in binaries and re.fullmatch(r"lib.*\.so[.\d]*|.*\.dll", name):
+            libraries.append({"file": name, "label": name, "content": state[3], "registers": []})
+    return {**module["claims"], "libraries": libraries}
 
 
-def _open(path: str, name: str, wanted: dict[str, str], dll_dirs: list[str]) -> ctypes.CDLL:
-    """Refuses where torch would abort the process, or the old code would silently stay in use."""
-    for what, content in wanted.items():
-        if _held.get(what, content) != content:
-            raise BuildError(
-                f"The build is ready, but this process has loaded another {what}, and cannot "
-                "replace it.\nFix: restart Python"
-            )
+def _open(path: str, name: str, wanted: dict[str, Any], dll_dirs: list[str]) -> ctypes.CDLL:
+    try:
+        claimed = claims.check_claims(name, path, wanted)
+    except ImportError as error:
+        raise BuildError(str(error)) from None
     if sys.platform == "win32":
+        from .._shared import dlls
+
         library = dlls.open_binary(name, path, dll_dirs)
     else:
         try:
@@ -52,7 +49,7 @@ def _open(path: str, name: str, wanted: dict[str, str], dll_dirs: list[str]) -> 
         except OSError as error:
             hint = f"For the cause, run: opbuilder explain {shlex.quote(path)}"
             raise ImportError(f"{error}\n{hint}", name=name, path=path) from None
-    _held.update(wanted)
+    claims.held().update(claimed)
     return library
 
 
@@ -63,6 +60,12 @@ def _choose(build: Build, name: str) -> dict[str, Any]:
         names = ", ".join(module["name"] for module in modules) or "none"
         raise ValueError(f"name must be that of one of the project's extensions: {names}")
     return matches[0]
+
+
+def _is_taken(name: str) -> bool:
+    """Whether `import` can find something by this name, or by that of its package."""
+    top = name.partition(".")[0]
+    return top in sys.modules or importlib.util.find_spec(top) is not None
 
 
 def _import(library: ctypes.CDLL, path: str, name: str) -> ModuleType:
@@ -82,9 +85,9 @@ def _import(library: ctypes.CDLL, path: str, name: str) -> ModuleType:
         module.__file__ = path
         return module
 
-    # pybind11 hands back the first module of a name, so an edited one needs a new name.
+    # Python and pybind11 keep one module for each name, so this one may need a name of its own.
     count = _loads_by_name[name] = _loads_by_name.get(name, -1) + 1
-    if count:
+    if count or _is_taken(name):
         name = f"{name}_v{count}.{leaf}"
     loader = importlib.machinery.ExtensionFileLoader(name, path)
     spec = importlib.util.spec_from_file_location(name, path, loader=loader)
@@ -98,7 +101,7 @@ def load_binary(
     path: str,
     identity: str,
     name: str,
-    wanted: dict[str, str],
+    wanted: dict[str, Any],
     as_module: bool,
     dll_dirs: list[str],
 ) -> Any:
@@ -106,9 +109,9 @@ def load_binary(
     import torch
 
     with _lock:
-        path = _paths.get(identity, path)
-        library = _open(path, name, {**wanted, path: identity}, dll_dirs)
-        _paths[identity] = path
+        if identity not in _opened:
+            _opened[identity] = path, _open(path, name, wanted, dll_dirs)
+        path, library = _opened[identity]
         if not as_module:
             torch.ops.load_library(path)
             return path
@@ -128,4 +131,5 @@ def load(build: Build, name: str, kind: str) -> Any:
     identity = f"{build.facts['folder']}/{binary}"
     path = str(build.folder / binary)
     dll_dirs = chosen.get("dll_dirs", [])
-    return load_binary(path, identity, chosen["name"], claims(build), kind == "module", dll_dirs)
+    wanted = claims_of(build, chosen)
+    return load_binary(path, identity, chosen["name"], wanted, kind == "module", dll_dirs)

@@ -9,11 +9,24 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .._shared import cpu, includes
+from .. import _gpus
+from .._shared import cache, cpu, shadows
 
-FORMAT = 1
+FORMAT = 2
 # Larger files are libraries, known by date and size alone.
 HASH_LIMIT = 8 << 20
+
+# These ask for other code. The rest of the record's variables only say where to look for tools.
+REQUESTS = (
+    "CXX",
+    "CUDACXX",
+    "CUDAHOSTCXX",
+    "CUDAARCHS",
+    "TORCH_CUDA_ARCH_LIST",
+    "PYTORCH_ROCM_ARCH",
+    "FORCE_CUDA",
+    "OPBUILDER_BACKEND",
+)
 
 State = list[Any]  # [mtime, size, ctime, content]
 
@@ -32,9 +45,15 @@ def changed_at(status: os.stat_result) -> int:
 
 
 def state(path: str, limit: float = HASH_LIMIT) -> State:
+    hashed = content(path) if os.path.getsize(path) <= limit else None
+    # Afterwards, so that it shows an edit that the content may have caught.
     status = os.stat(path)
-    hashed = content(path) if status.st_size <= limit else None
     return [status.st_mtime_ns, status.st_size, changed_at(status), hashed]
+
+
+def _same_date(now: int, old: int, unit: int = 1) -> bool:
+    """In nanoseconds, `old` to a whole `unit`. An image's layers keep only the seconds."""
+    return old == now - now % unit or now == old - old % 10**9
 
 
 def is_unchanged(path: str, old: State) -> bool:
@@ -42,29 +61,41 @@ def is_unchanged(path: str, old: State) -> bool:
         status = os.stat(path)
         now = [status.st_mtime_ns, status.st_size, changed_at(status)]
         if old[3] is None:
-            return now[:2] == old[:2]
+            return _same_date(now[0], old[0]) and now[1] == old[1]
         return now == old[:3] or content(path) == old[3]
     except OSError:
         return False
 
 
-def environment_is_unchanged(depends: dict[str, Any]) -> bool:
-    """Reads the `depends` of CMake's record."""
-    if any(os.environ.get(name, "") != value for name, value in depends["variables"].items()):
-        return False
-    for file in depends["files"]:
+def _files_are_unchanged(files: list[dict[str, Any]]) -> bool:
+    for file in files:
         try:
             status = os.stat(file["path"])
         except OSError:
             if file["mtime"] is not None:
                 return False
             continue
-        seconds, nanoseconds = divmod(status.st_mtime_ns, 10**9)
-        if file["mtime"] != f"{seconds}.{nanoseconds // 1000:06d}":
+        if file["mtime"] is None or file["size"] not in (None, status.st_size):
             return False
-        if file["size"] not in (None, status.st_size):
+        if not _same_date(status.st_mtime_ns, int(file["mtime"].replace(".", "")) * 1000, 1000):
             return False
     return True
+
+
+def environment(record: dict[str, Any]) -> dict[str, Any]:
+    """What CMake's choices depend on."""
+    # The record shows variables as CMake got them. A later process compares its own.
+    variables = {name: os.environ.get(name, "") for name in record["depends"]["variables"]}
+    facts = {**record["depends"], "variables": variables, "torch": record["torch"]["root"]}
+    return {**facts, "gpus": _gpus.models()} if record["host_compiler"] or record["gpus"] else facts
+
+
+def environment_is_unchanged(depends: dict[str, Any]) -> bool:
+    return (
+        all(os.environ.get(name, "") == value for name, value in depends["variables"].items())
+        and ("gpus" not in depends or depends["gpus"] == _gpus.models())
+        and _files_are_unchanged(depends["files"])
+    )
 
 
 def read_json(path: Path) -> Any:
@@ -79,11 +110,7 @@ def read_json(path: Path) -> Any:
 def write_json(path: Path, value: object) -> None:
     """The file appears whole or not at all, with a checksum on its first line."""
     text = json.dumps(value).encode()
-    draft = path.with_name(path.name + ".draft")
-    draft.unlink(missing_ok=True)
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o644), "wb") as file:
-        file.write(hashlib.sha256(text).hexdigest().encode() + b"\n" + text)
-    draft.replace(path)
+    cache.write_whole(path, hashlib.sha256(text).hexdigest().encode() + b"\n" + text)
 
 
 class Build:
@@ -106,13 +133,33 @@ class Build:
     def is_intact(self) -> bool:
         return all(is_unchanged(path, old) for path, old in self.files)
 
-    def is_current(self, variant: str) -> bool:
+    @property
+    def gpu_code(self) -> list[str]:
+        return sorted({code for module in self.facts["modules"] for code in module["gpu_code"]})
+
+    def _suits_environment(self) -> bool:
+        """Whether it may serve although a new search for tools might end elsewhere."""
+        depends = self.facts["depends"]
+        variables = {
+            name: value for name, value in depends["variables"].items() if name in REQUESTS
+        }
+        torch = [file for file in depends["files"] if file["path"].startswith(depends["torch"])]
+        return (
+            all(os.environ.get(name, "") in ("", value) for name, value in variables.items())
+            and _files_are_unchanged(torch)
+            and not _gpus.misfit(self.gpu_code)
+        )
+
+    def is_current(self, variant: str, can_choose_again: bool) -> bool:
         return (
             self.facts["variant"] == variant
             and (not self.cpu_features or set(self.cpu_features) == cpu.features())
-            and environment_is_unchanged(self.facts["depends"])
+            and (
+                environment_is_unchanged(self.facts["depends"])
+                or (not can_choose_again and self._suits_environment())
+            )
             and all(is_unchanged(path, old) for path, old in self.facts["inputs"].items())
-            and includes.shadows_are_unchanged(self.facts["shadows"])
+            and shadows.is_unchanged(self.facts["shadows"])
             and self.is_intact()
         )
 
@@ -131,6 +178,6 @@ def read(entry: Path, path: Path) -> Build | None:
     return Build(entry, facts) if facts and facts.get("format") == FORMAT else None
 
 
-def find(entry: Path, variant: str) -> Build | None:
-    builds = (read(entry, path) for path in manifests(entry))
-    return next((build for build in builds if build and build.is_current(variant)), None)
+def find(entry: Path, variant: str, can_choose_again: bool = True) -> Build | None:
+    builds = filter(None, (read(entry, path) for path in manifests(entry)))
+    return next((build for build in builds if build.is_current(variant, can_choose_again)), None)

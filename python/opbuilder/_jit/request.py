@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
-import platform
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from .._shared import cpu
+from . import flags
 
 PathLike = str | os.PathLike[str]
 
@@ -45,20 +45,6 @@ def digest(*facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 
-def gpu_models() -> object:
-    """Tells the nodes of a cluster apart by their GPUs, without touching the driver."""
-    folder = "/sys/bus/pci/drivers/nvidia"
-    try:
-        models = set()
-        for device in (name for name in os.listdir(folder) if ":" in name):
-            with open(os.path.join(folder, device, "device")) as file:
-                models.add(file.read())
-        return sorted(models)
-    except OSError:
-        has_gpu = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
-        return platform.node() if has_gpu else None
-
-
 def source_names(directory: str) -> list[str]:
     """The sources under a project, leaving out build trees, environments and hidden folders."""
     names = []
@@ -77,7 +63,7 @@ class Request:
     name: str
     label: str
     variant = ""
-    # Nobody is about to edit it, so a precompiled header would be wasted.
+    # It is to be shipped, and nobody is about to edit it.
     ahead_of_time = False
 
     def facts(self) -> list[object]:
@@ -93,7 +79,7 @@ class Request:
         facts = self.facts()
         native = sorted(cpu.features()) if "=native" in ascii(facts) else ""
         variables = [os.environ.get(name) for name in TOOL_VARIABLES]
-        identity = [sys.executable, sys.version, torch.__file__, str(torch.__version__), __file__]
+        identity = [sys.prefix, sys.version, torch.__file__, str(torch.__version__), __file__]
         return f"{self.label[:60]}-{digest(facts, native, variables, identity)}"
 
 
@@ -125,10 +111,10 @@ class Extension(Request):
             if not os.path.isfile(path):
                 raise FileNotFoundError(f"{name}: the source file {path} does not exist")
         self.variant = digest(self.texts)
-        self.include_dirs = [os.path.abspath(path) for path in include_dirs]
+        self.include_dirs = [os.path.abspath(path.strip()) for path in include_dirs]
         self.definitions = list(definitions)
-        self.cxx_flags, self.cuda_flags = list(cxx_flags), list(cuda_flags)
-        self.link_flags = [os.path.abspath(f) if os.path.isfile(f) else f for f in link_flags]
+        self.cxx_flags, self.cuda_flags = flags.split(cxx_flags), flags.split(cuda_flags)
+        self.link_flags = flags.for_linker(link_flags)
         self.has_kernels = any(
             n.endswith((".cu", ".cuh", ".hip")) for n in [*self.sources, *self.texts]
         )
@@ -142,8 +128,7 @@ class Extension(Request):
         return [os.stat(path).st_mtime_ns for path in self.sources]
 
     def facts(self) -> list[object]:
-        fixed = {**vars(self), "texts": list(self.texts), "variant": "", "ahead_of_time": False}
-        return [fixed, gpu_models() if self.has_kernels else None]
+        return [{**vars(self), "texts": list(self.texts), "variant": ""}]
 
 
 class Project(Request):
@@ -157,4 +142,4 @@ class Project(Request):
 
     def facts(self) -> list[object]:
         variables = [os.environ.get(name) for name in PROJECT_VARIABLES]
-        return [self.directory, self.options, variables, gpu_models()]
+        return [self.directory, self.options, variables]

@@ -2,7 +2,7 @@
 
 <entry>/manifests/<n>     what each kept build was made from
 <entry>/builds/<digest>/  its installed files, never changed once they appear
-<entry>/tree-*/           CMake's build tree, used only under the entry's lock
+<entry>/tree-*/           CMake's build tree, used by one build at a time
 """
 
 from __future__ import annotations
@@ -20,16 +20,15 @@ from .request import PathLike, Request
 
 
 def _refuse_if_open(*paths: Path) -> None:
-    for path in paths:
-        if part := cache.open_to_all(path):
-            raise BuildError(
-                f"OpBuilder does not load code through {part}, since any user can write to it.\n"
-                "Fix: use a folder of your own, or run chmod o-w on that one"
-            )
+    if part := cache.open_to_all(*paths):
+        raise BuildError(
+            f"OpBuilder does not load code through {part}, since any user can write to it.\n"
+            "Fix: use a folder of your own, or run chmod o-w on that one"
+        )
 
 
-def _find(entry: Path, request: Request) -> Build | None:
-    build = manifest.find(entry, request.variant)
+def _find(entry: Path, request: Request, can_choose_again: bool = True) -> Build | None:
+    build = manifest.find(entry, request.variant, can_choose_again)
     if build:
         files = [Path(path) for path, _ in build.files]
         _refuse_if_open(entry.parents[1], entry, entry / "manifests", *files)
@@ -40,18 +39,20 @@ def _find(entry: Path, request: Request) -> Build | None:
 def get(
     request: Request, directory: PathLike | None, verbose: bool, jit: bool | None = None
 ) -> Build:
-    root = Path(os.path.abspath(directory)) if directory else _settings.cache_root()
+    root = Path(os.path.abspath(directory)) if directory else _settings.jit_root()
     entry = root / "jit" / request.key()
-    if build := _find(entry, request):
+    jit = _settings.switch("OPBUILDER_JIT", True) if jit is None else jit
+    if build := _find(entry, request, can_choose_again=jit and os.access(entry, os.W_OK)):
         return build
     _refuse_if_open(root, entry)
-    if not (_settings.switch("OPBUILDER_JIT", True) if jit is None else jit):
+    if not jit:
         raise BuildError(
             f"{request.label} has no build that is current for these files and this environment, "
             "and JIT builds are switched off."
         )
 
     # A hit needs none of this.
+    from .._shared import entries
     from . import building
 
     limit = _settings.cache_limit()
@@ -70,5 +71,5 @@ def get(
     if directory:
         building.copy_compile_commands(entry, root)
     else:
-        cache.prune(root, limit, keep=entry)
+        entries.prune(root, limit, keep=entry)
     return build

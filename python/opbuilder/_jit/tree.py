@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _ROOT, _settings, _survey
 from .._errors import BuildError
+from .._shared import cache
 from . import tools
 from .generate import generate
 from .request import Extension, Project, Request
@@ -39,6 +40,9 @@ class Tree:
             "-D_OPBUILDER_JIT=ON",
         ]
         self.options.append(f"-D_OPBUILDER_BUILT_ONCE={request.ahead_of_time}")
+        self.headers = _settings.jit_root() / "headers"
+        if self.headers.parent != _settings.cache_root():
+            self.options.append(f"-D_OPBUILDER_JIT_ROOT={self.headers.parent.as_posix()}")
         if isinstance(request, Project):
             self.source = Path(request.directory)
             if "CMAKE_TOOLCHAIN_FILE" not in self.env:
@@ -102,6 +106,8 @@ class Tree:
         if isinstance(self.request, Extension):
             generate(self.request, self.source)
         (self.binary / "opbuilder-environment.json").unlink(missing_ok=True)
+        # Asks CMake which folders the compilers search by themselves.
+        (cache.make_folder(self.binary / ".cmake/api/v1/query") / "toolchains-v1").touch()
         if choose_again:
             # Unlike --fresh, this keeps the objects, in case the choices come out the same.
             (self.binary / "CMakeCache.txt").unlink(missing_ok=True)

@@ -9,13 +9,14 @@ from __future__ import annotations
 import hashlib
 import platform
 import shutil
+import uuid
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from .. import _installing, _settings, _survey
 from .._errors import BuildError
-from .._shared import cache
+from .._shared import cache, entries
 from . import mirrors
 from .variables import say
 
@@ -47,7 +48,7 @@ def _fetch(wanted: dict[str, Any], channels: list[str]) -> None:
         fix = "set OPBUILDER_CACHE_DIR to a folder of your own"
         raise BuildError(f"{root} cannot hold a download: {error}\nFix: {fix}") from None
 
-    with cache.locked(prefix, wait=True):
+    with entries.locked(prefix, wait=True):
         if not prefix.exists():
             source = download.Source(channels, folder)
             records = [
@@ -57,9 +58,15 @@ def _fetch(wanted: dict[str, Any], channels: list[str]) -> None:
             ]
             size = sum(record.size or 0 for record in records) >> 20
             say(f"downloading {len(records)} packages, {size} MB")
-            shutil.rmtree(folder / "draft", ignore_errors=True)
-            source.install(records, folder / "draft", prefix)
-            (folder / "draft").rename(prefix)
+            draft = folder / f"draft-{uuid.uuid4().hex[:8]}"
+            try:
+                source.install(records, draft, prefix)
+                draft.rename(prefix)
+            except (BuildError, OSError):
+                shutil.rmtree(draft, ignore_errors=True)
+                # Where the lock holds on one node alone, another node may have been quicker.
+                if not prefix.exists():
+                    raise
         shutil.rmtree(folder, ignore_errors=True)
     say(f"installed in {prefix}")
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from .. import _settings, _survey
 from .._errors import BuildError
 from .._jit import tools
-from .._shared import cache
+from .._shared import cache, entries
 
 #: What each variable was and what we made it, so that a nested call starts from the user's own.
 REPLACED = "_OPBUILDER_REPLACED"
@@ -84,7 +84,9 @@ def choose(
         settings["HOST_COMPILER"] = _survey.cmake_path("--host-compiler", path)
     if arch is not None:
         settings["ARCHITECTURES"] = ";".join(arch).strip() or ","
-    record = _survey.run_script("rescue", _survey.interpreter_with_torch(python), settings, own)
+    with entries.choosing(_settings.cache_root()):
+        record = _survey.run_script("rescue", _survey.interpreter_with_torch(python), settings, own)
+        entries.keep_those_named(_settings.cache_root(), json.dumps(record))
     _survey.raise_problem(record)
 
     variables = record["_private"]["variables"]

@@ -1,0 +1,64 @@
+"""What a process can hold only one of: a file's code, a library's name, and torch's operators.
+
+Opening a second would abort the process, or silently give the code of the first.
+"""
+
+import ctypes
+import os
+import sys
+from typing import Any
+
+
+def held() -> dict[str, Any]:
+    """Every loader has a copy of this code, so they meet in `sys`."""
+    found: dict[str, Any] = vars(sys).setdefault("_opbuilder_held", {})
+    return found
+
+
+def is_open(file: str) -> bool:
+    if sys.platform == "win32":
+        return bool(ctypes.windll.kernel32.GetModuleHandleW(file))
+    try:
+        ctypes.CDLL(file, mode=os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return True
+
+
+def is_defined(registration: str) -> bool:
+    """Asks torch, which also knows of libraries that were built without OpBuilder."""
+    import torch
+
+    macro, _, namespace = registration.rstrip(")").partition("(")
+    try:
+        if macro == "TORCH_LIBRARY":
+            torch.library.Library(namespace, "DEF")
+    except RuntimeError:
+        return True
+    return False
+
+
+def check_claims(name: str, path: str, claims: dict[str, Any]) -> dict[str, Any]:
+    """Returns what to add to held() once `path` is open. `claims` is from list_claims.cmake."""
+    if not os.path.exists(path):
+        return {}  # Opening it will say so.
+    status = os.stat(path)
+    content = [status.st_ino, status.st_size, status.st_mtime_ns]
+    wanted: dict[str, Any] = {f"build of {os.path.realpath(path)}": content}
+    wanted.update({library["label"]: library["content"] for library in claims["libraries"]})
+    clashes = [what for what, new in wanted.items() if held().get(what, new) != new]
+    for part in [{**claims, "file": path}, *claims["libraries"]]:
+        if part["registers"] and not is_open(part["file"]):
+            for registration in part["registers"]:
+                what = f"{registration} for {part['label']}"
+                if what in held() or is_defined(registration):
+                    clashes.append(registration)
+                wanted[what] = True
+    if clashes:
+        raise ImportError(
+            f"{name} cannot be loaded: this process has loaded another {clashes[0]}, and cannot "
+            "replace it.\nFix: restart Python, and load only one of the two",
+            name=name,
+            path=path,
+        )
+    return wanted
