@@ -1,12 +1,10 @@
-import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import mocks  # noqa: E402
+from support import mocks, toolkit  # noqa: E402
 from support.project import Project  # noqa: E402
 
 # A shell's background job ignores it, and so would the commands that tests interrupt.
@@ -59,18 +57,9 @@ def shared_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def real_toolkit(tmp_path_factory):
-    """The root and version of a real toolkit on this machine."""
-    folder = tmp_path_factory.mktemp("toolkit")
-    project = Project(folder, mocks.Environment(folder / "venv").python)
-    # A conda environment lends its libraries to no other, and so not to a mock.
-    if (nvcc := shutil.which("nvcc")) and not (Path(nvcc).parents[1] / "conda-meta").is_dir():
-        project.env["CUDACXX"] = nvcc
-    project.write("find_package(CondaCUDA COMPONENTS nvcc cudadevrt)", "NONE").configure().ok()
-    toolkit = project.record["toolkit"] or {}
-    if not toolkit.get("nvcc"):
-        pytest.skip("needs a real toolkit outside conda, and none is installed")
-    return toolkit["root"], ".".join(toolkit["version"].split(".")[:2])
+def real_toolkit():
+    """The root and release of a real toolkit on this machine."""
+    return toolkit.find() or pytest.skip("needs a real toolkit outside conda, and none is installed")
 
 
 @pytest.fixture(scope="session")

@@ -128,7 +128,10 @@ def test_the_jit_loader_and_doctor(real, folder):
         write(folder / name, text)
     sources = [str(folder / "m.cpp"), str(folder / "k.cu")]
     includes = [str(folder / "include")]
-    code = f"print(opbuilder.load('m', {sources}, extra_include_paths={includes}).value())"
+    # As in torch's load, device code gets these two.
+    write(folder / "k.cu", FILES["k.cu"] + "static_assert(WITH_HIP && MINE);")
+    options = f"extra_include_paths={includes}, extra_cflags=['-DMINE']"
+    code = f"print(opbuilder.load('m', {sources}, {options}).value())"
     jit.run(code).ok("first")
     write(folder / "include/word.h", '#define WORD "second"')
     jit.run(code).ok("second")

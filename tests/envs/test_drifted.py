@@ -1,7 +1,5 @@
 """conda-forge's torch 2.5.1, an nvcc 12.6 that rejects its GCC 14, and a peer with GCC 11."""
 
-import shutil
-
 import pytest
 from support import checks, environments
 from support.project import TOOLCHAIN, dynamic
@@ -30,8 +28,7 @@ def check_survives_without_peer(project):
     peer = environments.get("peer")
     assert project.record["host_compiler"]["path"].startswith(f"{peer}/")
     assert not [entry for entry in dynamic(project.module(), "RPATH") if "/peer" in entry]
-    shutil.rmtree(peer)
-    project.run_example().ok("axpy matches torch")
+    environments.mount(project, f"mount -t tmpfs none {peer}").run_example().ok("axpy matches torch")
 
 
 def test_activated_it_borrows_the_peers_compiler(project, drifted):
@@ -44,7 +41,6 @@ def test_activated_it_borrows_the_peers_compiler(project, drifted):
     check_survives_without_peer(project)
 
 
-@pytest.mark.thorough
 def test_not_activated_with_the_toolchain_file(project, drifted):
     environments.hide(project, compilers=True).python = drifted / "bin/python"
     project.cmake = environments.get("cpu") / "bin/cmake"
@@ -71,7 +67,6 @@ def test_the_numa_example(project, drifted):
     project.run_example().ok("local_zeros gave 1000")
 
 
-@pytest.mark.thorough
 def test_with_only_gcc_14_the_printed_fix_makes_it_build(project, drifted, tmp_path):
     environments.hide(environments.activate(project, drifted), compilers=True).example("cuda")
     ignored = f"{drifted.parent}/peer;{drifted.parent}/minimal"

@@ -86,3 +86,21 @@ def test_operators_cannot_be_replaced_and_say_so(folder):
             print("loaded", getattr(torch.ops.once, f"f{{number}}"))
         """
     ).fails("loaded once.f1\nloaded once.f1", "another TORCH_LIBRARY(once)", "restart Python")
+
+
+@pytest.mark.parametrize("macro", ["TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT"])
+def test_a_project_and_then_its_installed_copy(project, folder, macro):
+    code = f'#include <torch/library.h>\n{macro}(once, m) {{ m.def("f() -> ()"); }}'
+    lists = "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp)"
+    jit = real(folder, "oldest")
+    project.python = jit.python
+    project.write(lists, files={"m.cpp": code}).configure().ok()
+    project.build().ok()
+    jit.env["PYTHONPATH"] += f":{project.install()}"
+    jit.run(
+        f"""
+        opbuilder.load_project({str(project.source)!r})
+        print("loaded", torch.ops.once.f)
+        import m
+        """
+    ).fails("loaded once.f", "ImportError: m cannot be loaded", f"another {macro}(once)")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
+from .._gpus import suits
 from .elf import Library
 
 # The format is not published. These fields are as nvcc 12.1 and 13.0 write them.
@@ -27,12 +28,7 @@ class Code(NamedTuple):
         return f"{'compute' if self.ptx_release else 'sm'}_{self.architecture}{self.suffix}"
 
     def suits(self, gpu: int) -> bool:
-        if self.suffix == "a":
-            return self.architecture == gpu
-        within_family = self.architecture // 10 == gpu // 10
-        return self.architecture <= gpu and (
-            within_family or bool(self.ptx_release and not self.suffix)
-        )
+        return suits(str(self), gpu)
 
 
 def _release(major: int, minor: int) -> tuple[int, int]:
