@@ -17,7 +17,7 @@ namespace opbuilder::allreduce {
 namespace {
 
 // opbuilder/comm/_kernels.py refuses a module with another number.
-constexpr int kInterface = 1;
+constexpr int kInterface = 2;
 
 using c10::DispatchKey;
 

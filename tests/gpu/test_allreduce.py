@@ -168,7 +168,7 @@ def test_ranks_that_disagree():
         ("longer", 8, "the ranks disagree: .*rank 1 called all_reduce on 1048584 float32"),
     ],
 )
-def test_a_fault_in_a_replay_gives_nan_and_then_an_error(fault, length, message):
+def test_a_fault_in_a_replay_lets_nothing_read_its_result(fault, length, message):
     def main(rank):
         comm = faults.join(3, "cuda")
         x = torch.ones(length + (1 << 20) * (fault == "longer" and rank), device="cuda")
@@ -178,13 +178,31 @@ def test_a_fault_in_a_replay_gives_nan_and_then_an_error(fault, length, message)
             os.kill(os.getpid(), signal.SIGKILL if fault == "killed" else signal.SIGSTOP)
         time.sleep(1)
         graph.replay()
-        with ranks.raises_within(15, message):
+        with ranks.raises_within(15, "device-side assert"):
+            result.argmax().item()
+        with pytest.raises(RuntimeError, match=message):
             comm.synchronize()
-        assert bool(result.isnan().all())
         if fault == "longer":
             ranks.dist.barrier()
 
     ranks.in_group(2, main, casualties=[1] * (fault != "longer"))
+
+
+@pytest.mark.parametrize("length", [8, 1 << 20], ids=["one-shot", "two-shot"])
+def test_a_rank_that_dies_while_a_call_is_queued_lets_nothing_read_its_result(length):
+    def main(rank):
+        comm, x = faults.join(3, "cuda"), torch.ones(length, device="cuda")
+        if rank == 1:
+            torch.cuda._sleep(10**10)
+        result = comm.all_reduce(x)
+        if rank == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        with ranks.raises_within(20, "device-side assert"):
+            result.cpu()
+        with pytest.raises(RuntimeError, match=r"rank 1 is gone.* can no longer use its GPU"):
+            comm.close()
+
+    ranks.in_group(2, main, casualties=[1])
 
 
 def test_without_peer_access_gloo_takes_over():

@@ -6,7 +6,7 @@
 
 namespace opbuilder::allreduce {
 
-// A kernel cannot raise, so after a fault it writes this, which is NaN in every type.
+// What a kernel writes between a fault and its halt: NaN in every type.
 __device__ __forceinline__ Bytes16 poison() { return {{~0U, ~0U, ~0U, ~0U}}; }
 
 // In rank order. It starts the loads of a few ranks before it uses the first.

@@ -142,7 +142,7 @@ void CudaTransport::begin() {
 void CudaTransport::reduce(const Call& call, const Piece& piece) {
   // The hosts meet first, so that this very call can raise. A replay has the kernel's checks alone.
   if (!use_.capture) channel_.meet(call);
-  C10_CUDA_CHECK(launch_reduce(peers_, call, piece, max_blocks_, use_.stream));
+  check(launch_reduce(peers_, call, piece, max_blocks_, use_.stream));
   // Within a process, loading a kernel or freeing memory waits for this one, and blocks launches.
   if (!use_.capture && shares_process_) channel_.meet(call);
 }
@@ -152,15 +152,13 @@ void CudaTransport::normalise(const Piece& piece) {
 }
 
 void CudaTransport::synchronize() {
-  C10_CUDA_CHECK(cudaStreamSynchronize(c10::cuda::getCurrentCUDAStream()));
-  if (last_eager_) C10_CUDA_CHECK(cudaStreamSynchronize(last_eager_->stream));
-  throw_if_failed();
+  check(cudaStreamSynchronize(c10::cuda::getCurrentCUDAStream()));
+  if (last_eager_) check(cudaStreamSynchronize(last_eager_->stream));
 }
 
 void CudaTransport::close() {
   if (!own_) return;
-  C10_CUDA_CHECK(cudaDeviceSynchronize());
-  throw_if_failed();
+  check(cudaDeviceSynchronize());
   // A graph keeps these addresses, and a late replay must not write to freed memory.
   const bool has_graphs = last_captured_.has_value();
   if (!has_graphs) {
@@ -168,6 +166,12 @@ void CudaTransport::close() {
   }
   channel_.meet({0, 0, 0, Op::kClose, DType::kNone});
   may_be_in_use_ = has_graphs;
+}
+
+// A kernel's halt makes every CUDA call fail, and its record says more than they do.
+void CudaTransport::check(cudaError_t status) const {
+  throw_if_failed();
+  C10_CUDA_CHECK(status);
 }
 
 void CudaTransport::throw_if_failed() const {
@@ -183,7 +187,7 @@ void CudaTransport::throw_if_failed() const {
     reason = disagreement(rank, fault.call, other, fault.other_call);
   if (kind == Fault::kSilence) reason = channel_.absence(fault.other_rank);
   if (reason.empty()) reason = silence({other}, members.timeout);
-  throw std::runtime_error(reason + ". The results since then are NaN");
+  throw std::runtime_error(reason + ". This process can no longer use its GPU");
 }
 
 }  // namespace opbuilder::allreduce

@@ -40,6 +40,7 @@ class CudaTransport : public Transport {
     unsigned long long capture;
   };
 
+  void check(cudaError_t status) const;
   void throw_if_failed() const;
 
   Channel& channel_;

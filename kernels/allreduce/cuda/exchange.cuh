@@ -1,6 +1,7 @@
 // How a kernel talks to those of the other ranks. docs/allreduce.md says why the ordering holds.
 //
 // After a fault no wait blocks and no thread leaves early, so a block's barriers stay matched.
+// The thread that recorded it then halts the GPU's work, so that nothing can use the result.
 #pragma once
 
 #include "cuda/primitives.cuh"
@@ -118,6 +119,7 @@ class Exchange {
     }
     __syncthreads();
     if (threadIdx.x == 0) add_tickets(own_.progress.finished);
+    if (recorded_fault_) halt();
   }
 
  private:
@@ -159,7 +161,7 @@ class Exchange {
     }
   }
 
-  __device__ __forceinline__ bool fail(Fault::Kind kind, int rank, Call other_call) const {
+  __device__ __forceinline__ bool fail(Fault::Kind kind, int rank, Call other_call) {
     if (atomicExch(&own_.progress.has_failed, 1) == 0) {
       Fault& fault = *peers_.fault;
       fault.call = call_;
@@ -167,6 +169,8 @@ class Exchange {
       fault.other_rank = rank;
       __threadfence_system();
       shared(fault.kind) = kind;
+      __threadfence_system();
+      recorded_fault_ = true;
     }
     return false;
   }
@@ -175,7 +179,7 @@ class Exchange {
   const Call& call_;
   Workspace& own_;
   uint64_t epoch_;
-  bool ok_;
+  bool ok_, recorded_fault_ = false;
 };
 
 }  // namespace opbuilder::allreduce

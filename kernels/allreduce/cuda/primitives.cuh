@@ -6,6 +6,12 @@
 
 #include "cuda/workspace.h"
 
+// halt() is an assertion that a release build needs too. Last, since another include may undo it.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#include <cassert>
+#pragma pop_macro("NDEBUG")
+
 namespace opbuilder::allreduce {
 
 __device__ __forceinline__ Packet load_relaxed(const Packet* from) {
@@ -27,6 +33,11 @@ __device__ __forceinline__ uint64_t nanoseconds() {
   uint64_t time;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
   return time;
+}
+
+// Fails the process's CUDA context: nothing that is queued runs, and every wait for it raises.
+__device__ __forceinline__ void halt() {
+  assert(!"OpBuilder: an all-reduce failed. Communicator.synchronize() names the rank and why");
 }
 
 }  // namespace opbuilder::allreduce

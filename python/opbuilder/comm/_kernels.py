@@ -6,7 +6,7 @@ import torch
 
 from .._kernels import Kernels
 
-KERNELS = Kernels("allreduce", interface=1)
+KERNELS = Kernels("allreduce", interface=2)
 
 
 def load_ops() -> None:

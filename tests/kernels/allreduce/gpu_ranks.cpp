@@ -42,7 +42,7 @@ float input(int seed, int rank, int64_t i) {
   return ((seed * 31 + rank * 7 + i * 13) % 201 - 100) / 3.0F;
 }
 
-// Returns whether the results were right. Otherwise they must all be NaN.
+// Returns whether the results were right. Otherwise the kernel must have halted.
 template <DType kType>
 bool reduce(const Peers& peers, int seed, int64_t rows, int64_t width, bool norm) {
   const int64_t count = rows * width, offset = (seed + peers.rank) % 2 * size_of(kType);
@@ -62,11 +62,13 @@ bool reduce(const Peers& peers, int seed, int64_t rows, int64_t width, bool norm
   const Piece piece{kType, count, x, at(1), norm ? at(2) : nullptr, at(3), at(4), width, 0.5F};
   const Rows layout = Rows::of(piece);
   const auto kernel = layout.packs <= peers.mailbox_packs ? one_shot<kType> : two_shot<kType>;
-  emulation::launch(std::min(std::max(layout.count, 1U), kBlocks),
-                    [&] { kernel(peers, {count, 0, 0, Op::kAllReduce, kType}, piece, layout); });
+  const bool halted = emulation::launch(std::min(std::max(layout.count, 1U), kBlocks), [&] {
+    kernel(peers, {count, 0, 0, Op::kAllReduce, kType}, piece, layout);
+  });
 
   for (const auto& buffer : memory) REQUIRE(buffer.end()[-16] == 7 && (!offset || buffer[0] == 7));
   const bool failed = peers.fault->kind != Fault::kNone;
+  REQUIRE(halted == failed);
   for (int64_t row = 0; row < count; row += width) {
     double squares = 0;
     for (int64_t i = row; i < row + width; ++i) {
@@ -112,8 +114,7 @@ void check_faults(int64_t width) {
     return reduce<DType::kFloat32>(peers, 1, 1, width + extra, false);
   };
   for (const Rank& rank : run(3, 0.3, [&](const Peers& peers) {
-         // The second call does not wait again.
-         if (peers.rank != 1) REQUIRE(!sum(peers, 0) && !sum(peers, 0));
+         if (peers.rank != 1) REQUIRE(!sum(peers, 0));
        })) {
     if (rank.peers.rank != 1)
       REQUIRE(rank.fault.kind == Fault::kSilence && rank.fault.other_rank == 1);

@@ -4,6 +4,7 @@
 
 #include <ucontext.h>
 
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <functional>
@@ -42,6 +43,8 @@ struct Block {
   explicit Block(const std::function<void()>& function) : kernel(function) {}
 };
 inline thread_local Block* block;
+// Of the launch that this thread's block is part of.
+inline thread_local std::atomic<int>* halts;
 
 inline void yield() { swapcontext(&block->threads[threadIdx.x], &block->scheduler); }
 
@@ -63,11 +66,15 @@ inline void run_block(uint32_t index, uint32_t blocks, const std::function<void(
   }
 }
 
-inline void launch(uint32_t blocks, const std::function<void()>& kernel) {
+// Returns whether the kernel halted.
+inline bool launch(uint32_t blocks, const std::function<void()>& kernel) {
+  std::atomic<int> count{0};
   std::vector<std::thread> threads;
-  for (uint32_t i = 0; i < blocks; ++i)
-    threads.emplace_back(run_block, i, blocks, std::cref(kernel));
+  for (uint32_t i = 0; i < blocks; ++i) {
+    threads.emplace_back([&, i] { halts = &count, run_block(i, blocks, kernel); });
+  }
   for (std::thread& thread : threads) thread.join();
+  return count != 0;
 }
 
 }  // namespace emulation
@@ -113,6 +120,8 @@ inline Packet load_relaxed(const Packet* from) {
 inline void store_relaxed(Packet* to, Packet packet) {
   for (const int i : {1, 0}) static_cast<volatile uint64_t*>(to->words)[i] = packet.words[i];
 }
+
+inline void halt() { ++*emulation::halts; }
 
 // Only waits ask for the time, so this is where the block's other threads get their turn.
 inline uint64_t nanoseconds() {
