@@ -1,6 +1,9 @@
 // The private module behind opbuilder.optim. It reads an optimizer's own groups and state, since
 // building lists for the operator in Python would take longer than a GPU takes to update them.
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
 #include <array>
+#include <forward_list>
 #include <utility>
 #include <vector>
 
@@ -11,17 +14,17 @@ namespace opbuilder::adam {
 namespace {
 
 // opbuilder/optim/_kernels.py refuses a module with another number.
-constexpr int kInterface = 1;
+constexpr int kInterface = 2;
 
 class Gatherer {
  public:
-  Gatherer(const py::dict& state, const py::dict& copies, size_t count)
-      : states_(state.ptr()), copies_(copies.ptr()), step_(count) {}
+  Gatherer(const py::dict& state, const py::dict& copies, const py::dict& places, size_t count)
+      : states_(state.ptr()), copies_(copies.ptr()), places_(places.ptr()), step_(count) {}
 
   // False if a parameter needs Python's attention first. Those without a kernel may be left out.
-  bool add_group(py::handle group, const py::list& params, bool leave_out) {
-    step_.begin_group(read_options(group));
-    const bool amsgrad = flag(group, "amsgrad"), masters = flag(group, "master_weights");
+  bool add_group(const Group& group, const py::list& params, bool leave_out) {
+    step_.begin_group(group.options());
+    const bool amsgrad = group.is_amsgrad(), masters = group.has_masters();
     for (const py::handle object : params) {
       Slot slot{};
       slot.index = count_++;
@@ -32,9 +35,11 @@ class Gatherer {
       if (!slot.grad->defined() || (leave_out && !has_kernel(param))) {
         states_.skip(object.ptr());
         copies_.skip(object.ptr());
+        places_.skip(object.ptr());
         continue;
       }
       slot.copy = tensor_in(copies_.find(object.ptr()));
+      if (PyObject* place = places_.find(object.ptr())) put_in_place(slot, place);
       const bool master = masters && c10::isReducedFloatingType(param.scalar_type());
       if (!read_state(slot, states_.find(object.ptr()), amsgrad, master)) return false;
       if (!enqueue(slot)) return false;
@@ -49,6 +54,13 @@ class Gatherer {
   }
 
  private:
+  // From a Place of opbuilder/optim/_shards.py.
+  void put_in_place(Slot& slot, py::handle object) {
+    const py::tuple place = py::reinterpret_borrow<py::object>(object);
+    if (!place[0].is_none()) slot.index = place[0].cast<uint32_t>();
+    if (!place[1].is_none()) slot.window = &windows_.emplace_front(read_window(place[1]));
+  }
+
   // A slot waits a little, so that its tensors' cache misses overlap with those of the next ones.
   bool enqueue(const Slot& slot) {
     for (const at::Tensor* tensor :
@@ -86,7 +98,8 @@ class Gatherer {
     }
   }
 
-  InOrder states_, copies_;
+  InOrder states_, copies_, places_;
+  std::forward_list<Window> windows_;
   Step step_;
   uint32_t count_ = 0;
   std::array<Slot, 16> queue_{};
@@ -95,21 +108,36 @@ class Gatherer {
   std::vector<c10::Storage> held_;
 };
 
-// Returns False, with nothing changed, if a parameter needs Python's attention first.
-// Otherwise it returns the norm that clipping went by, or None.
-py::object step(const py::list& groups, const py::dict& state, const py::dict& copies,
-                py::handle grad_scale, py::handle found_inf, py::handle grad_norm, bool leave_out) {
+bool is_in_dispatch_mode() {
+  return c10::impl::tls_local_dispatch_key_set().included_.has(c10::DispatchKey::Python);
+}
+
+// Returns False, with nothing changed, if a parameter or a dispatch mode needs Python's attention
+// first. Otherwise it returns the norm that clipping went by, or None.
+py::object step(const py::list& groups, const py::dict& defaults, const py::dict& state,
+                const py::dict& copies, const py::dict& places, py::handle grad_scale,
+                py::handle found_inf, py::handle grad_norm, bool prepared) {
   HANDLE_TH_ERRORS
-  std::vector<py::list> params;
+  if (!prepared && is_in_dispatch_mode()) return py::bool_(false);
+  std::vector<std::pair<Group, py::list>> found;
   size_t count = 0;
-  for (const py::handle group : groups) {
-    count += params.emplace_back(py::object(group["params"])).size();
+  for (const py::handle object : groups) {
+    const Group group(py::reinterpret_borrow<py::object>(object), defaults);
+    count += found.emplace_back(group, group.params()).second.size();
   }
-  Gatherer gatherer(state, copies, count);
-  for (size_t i = 0; i < params.size(); ++i) {
-    if (!gatherer.add_group(groups[i], params[i], leave_out)) return py::bool_(false);
+  Gatherer gatherer(state, copies, places, count);
+  for (const auto& [group, params] : found) {
+    if (!gatherer.add_group(group, params, prepared)) return py::bool_(false);
   }
   return py::cast(gatherer.run(scalar(grad_scale), scalar(found_inf), scalar(grad_norm)));
+  END_HANDLE_TH_ERRORS_PYBIND
+}
+
+py::object norm(const py::list& grads, py::handle grad_scale) {
+  HANDLE_TH_ERRORS
+  std::vector<at::Tensor> tensors;
+  for (const py::handle grad : grads) tensors.push_back(grad.cast<at::Tensor>());
+  return py::cast(Step::norm_of(tensors, scalar(grad_scale)));
   END_HANDLE_TH_ERRORS_PYBIND
 }
 
@@ -119,6 +147,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.attr("interface") = kInterface;
   m.attr("with_cuda") = built_with_cuda();
   m.def("step", &step);
+  m.def("norm", &norm);
   m.def("has_kernel", &has_kernel);
   m.def("cpu_isa", &cpu_isa);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats.h"
+#include "window.h"
 
 namespace opbuilder::adam {
 
@@ -78,6 +79,10 @@ struct Job {
   Format format;
   // An index into the launch's settings.
   uint32_t group;
+  // In the host's memory. Null unless the arrays are a shard.
+  const Window* window = nullptr;
+
+  bool draws_from_window() const { return window != nullptr && format.stochastic; }
 };
 
 struct Gradient {

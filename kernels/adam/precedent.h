@@ -46,6 +46,7 @@ class Precedent {
     a.step = static_cast<float*>(data_of(step, step_));
     a.size = param.numel() * reals_per_element_;
     a.seed = slot.index;
+    job_.window = slot.window;
     return &job_;
   }
 

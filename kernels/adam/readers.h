@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/python_variable.h>
 
 #include <array>
+#include <utility>
 
 #include "step.h"
 
@@ -27,28 +28,83 @@ inline at::Tensor scalar(py::handle object) {
   return tensor ? *tensor : at::scalar_tensor(number(object), at::kDouble);
 }
 
-inline bool flag(py::handle group, const char* key) { return py::bool_(py::object(group[key])); }
+// What a group does not set is the optimizer's default.
+class Group {
+ public:
+  Group(py::object group, const py::dict& defaults)
+      : group_(std::move(group)), defaults_(defaults.ptr()) {}
 
-inline Options read_options(py::handle group) {
-  Options options;
-  const py::object lr = group["lr"], limit = group["max_grad_norm"];
-  const py::tuple betas = py::object(group["betas"]);
-  TORCH_CHECK_VALUE(betas.size() == 2, "betas must be two numbers");
-  if (!PyFloat_Check(lr.ptr()) && tensor_in(lr.ptr())) {
-    options.lr_tensor = scalar(lr);
-  } else {
-    options.lr = number(lr);
+  bool is_amsgrad() const { return flag(keys().amsgrad); }
+  bool has_masters() const { return flag(keys().master_weights); }
+  py::list params() const { return value(keys().params); }
+
+  Options options() const {
+    const Keys& key = keys();
+    Options options;
+    const py::object lr = value(key.lr), limit = value(key.max_grad_norm);
+    const py::tuple betas = value(key.betas);
+    TORCH_CHECK_VALUE(betas.size() == 2, "betas must be two numbers");
+    if (!PyFloat_Check(lr.ptr()) && tensor_in(lr.ptr())) {
+      options.lr_tensor = scalar(lr);
+    } else {
+      options.lr = number(lr);
+    }
+    options.beta1 = number(betas[0]);
+    options.beta2 = number(betas[1]);
+    options.eps = number(value(key.eps));
+    options.weight_decay = number(value(key.weight_decay));
+    if (!limit.is_none()) options.max_grad_norm = number(limit);
+    options.decoupled_weight_decay = flag(key.decoupled_weight_decay);
+    options.maximize = flag(key.maximize);
+    options.bias_correction = flag(key.bias_correction);
+    options.stochastic_rounding = flag(key.stochastic_rounding);
+    return options;
   }
-  options.beta1 = number(betas[0]);
-  options.beta2 = number(betas[1]);
-  options.eps = number(group["eps"]);
-  options.weight_decay = number(group["weight_decay"]);
-  if (!limit.is_none()) options.max_grad_norm = number(limit);
-  options.decoupled_weight_decay = flag(group, "decoupled_weight_decay");
-  options.maximize = flag(group, "maximize");
-  options.bias_correction = flag(group, "bias_correction");
-  options.stochastic_rounding = flag(group, "stochastic_rounding");
-  return options;
+
+ private:
+  // Made once, since making and hashing them would be much of a small step.
+  struct Keys {
+    PyObject* params = PyUnicode_InternFromString("params");
+    PyObject* lr = PyUnicode_InternFromString("lr");
+    PyObject* betas = PyUnicode_InternFromString("betas");
+    PyObject* eps = PyUnicode_InternFromString("eps");
+    PyObject* weight_decay = PyUnicode_InternFromString("weight_decay");
+    PyObject* amsgrad = PyUnicode_InternFromString("amsgrad");
+    PyObject* maximize = PyUnicode_InternFromString("maximize");
+    PyObject* decoupled_weight_decay = PyUnicode_InternFromString("decoupled_weight_decay");
+    PyObject* bias_correction = PyUnicode_InternFromString("bias_correction");
+    PyObject* master_weights = PyUnicode_InternFromString("master_weights");
+    PyObject* stochastic_rounding = PyUnicode_InternFromString("stochastic_rounding");
+    PyObject* max_grad_norm = PyUnicode_InternFromString("max_grad_norm");
+  };
+
+  static const Keys& keys() {
+    static const Keys made;
+    return made;
+  }
+
+  py::object value(PyObject* key) const {
+    PyObject* found = PyDict_GetItem(group_.ptr(), key);
+    return found ? py::reinterpret_borrow<py::object>(found) : py::object(defaults_[key]);
+  }
+
+  bool flag(PyObject* key) const { return py::bool_(value(key)); }
+
+  py::dict group_;
+  py::handle defaults_;
+};
+
+// From (first, ((run, gap), ...)).
+inline Window read_window(const py::tuple& given) {
+  const py::tuple cuts = given[1];
+  TORCH_CHECK(cuts.size() <= Window::kMaxCuts, "stochastic_rounding takes shards that are cut in ",
+              Window::kMaxCuts, " dimensions beside the first, and one is cut in ", cuts.size());
+  Window window{given[0].cast<int64_t>(), 0, {}};
+  for (const py::handle cut : cuts) {
+    const auto [run, gap] = cut.cast<std::pair<int64_t, int64_t>>();
+    window.cuts[window.count++] = {run, gap};
+  }
+  return window;
 }
 
 // Looks up keys in a dict that usually has them in that order. Hashing a tensor runs Python code.

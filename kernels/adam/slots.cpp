@@ -145,7 +145,15 @@ Job make_job(const Slot& slot, bool stochastic_rounding, uint32_t group) {
            data_of(slot.copy), static_cast<float*>(data_of(slot.step)), count_reals(*slot.param),
            slot.index},
           format,
-          group};
+          group,
+          slot.window};
+}
+
+void check_gradient(const at::Tensor& grad, uint32_t index) {
+  Slot slot{};
+  slot.param = &grad;
+  slot.index = index;
+  check_operand(slot, grad, "gradient", kRead);
 }
 
 Gradient make_gradient(const at::Tensor& grad, std::vector<at::Tensor>& temporaries) {

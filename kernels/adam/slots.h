@@ -16,6 +16,8 @@ struct Slot {
   const at::Tensor *param, *grad, *step, *exp_avg, *exp_avg_sq, *max_exp_avg_sq, *master, *copy;
   // Its place among the parameters, for messages and for its noise.
   uint32_t index;
+  // Null unless it is a shard.
+  const Window* window = nullptr;
 };
 
 // Whether there is a kernel for this tensor's device, and its memory holds its values.
@@ -28,6 +30,9 @@ bool check_slot(const Slot& slot);
 
 // For a slot that a kernel can use where it lies.
 Job make_job(const Slot& slot, bool stochastic_rounding, uint32_t group);
+
+// Throws unless a kernel can read it. For a gradient whose slot has not been checked.
+void check_gradient(const at::Tensor& grad, uint32_t index);
 
 // Adds a dense copy to temporaries if it needs one.
 Gradient make_gradient(const at::Tensor& grad, std::vector<at::Tensor>& temporaries);

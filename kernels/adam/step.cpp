@@ -9,9 +9,8 @@
 namespace opbuilder::adam {
 namespace {
 
-void check_not_negative(const char* name, double value) {
-  TORCH_CHECK_VALUE(value >= 0 && std::isfinite(value), name,
-                    " must be finite and not negative, but is ", value);
+void check_finite(const char* name, double value) {
+  TORCH_CHECK_VALUE(std::isfinite(value), name, " must be finite, but is ", value);
 }
 
 Backend backend_for([[maybe_unused]] at::Device device) {
@@ -27,9 +26,11 @@ void Step::begin_group(Options options) {
   if (options.lr_tensor.defined() && options.lr_tensor.is_cpu()) {
     options.lr = std::exchange(options.lr_tensor, {}).item<double>();
   }
-  check_not_negative("lr", options.lr);
-  check_not_negative("eps", options.eps);
-  check_not_negative("weight_decay", options.weight_decay);
+  // A schedule may end a little below zero.
+  check_finite("lr", options.lr);
+  check_finite("weight_decay", options.weight_decay);
+  check_finite("eps", options.eps);
+  TORCH_CHECK_VALUE(options.eps >= 0, "eps must not be negative, but is ", options.eps);
   for (const double beta : {options.beta1, options.beta2}) {
     TORCH_CHECK_VALUE(beta >= 0 && beta < 1, "betas must be in [0, 1), but one is ", beta);
   }
@@ -106,6 +107,17 @@ at::Tensor Step::total_norm(const at::Tensor& grad_scale) {
     total = total.defined() ? total.hypot(norm.to(total.device())) : norm;
   }
   return total;
+}
+
+at::Tensor Step::norm_of(at::TensorList grads, const at::Tensor& grad_scale) {
+  const c10::NoGradGuard no_grad;
+  Step step(0);
+  uint32_t index = 0;
+  for (const at::Tensor& grad : grads) {
+    check_gradient(grad, index++);
+    step.device_of(grad).clipped.push_back(make_gradient(grad, step.temporaries_));
+  }
+  return step.total_norm(grad_scale);
 }
 
 void Step::resolve_settings(Device& device, const at::Tensor& grad_scale,

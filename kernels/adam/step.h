@@ -34,6 +34,9 @@ class Step {
   bool add_if_ordinary(const Slot& slot);
   bool is_all_in_place_on_cpu() const;
 
+  // With no update: divided by grad_scale, which may be undefined. Undefined if there are none.
+  static at::Tensor norm_of(at::TensorList grads, const at::Tensor& grad_scale);
+
   // Each argument is a scalar, or undefined. Returns the norm that clipping went by, if any:
   // grad_norm, or else that of the gradients of all groups that clip.
   at::Tensor run(const at::Tensor& grad_scale, const at::Tensor& found_inf, at::Tensor grad_norm);

@@ -152,10 +152,10 @@ OPBUILDER_INLINE void update(Element<V>& e, Format format, const Coefficients<Re
   }
 }
 
-// Loads, updates and stores the lanes that start at element i.
+// Loads, updates and stores the lanes that start at element i, with the noise of i + shift.
 template <class Lanes, class Real>
 OPBUILDER_INLINE void update_at(const Arrays& a, Format format, const Coefficients<Real>& c,
-                                int64_t i) {
+                                int64_t i, int64_t shift) {
   Element<typename Lanes::Value> e{};
   e.param = Lanes::load(a.param, format.param, i);
   e.grad = Lanes::load(a.grad, format.grad, i);
@@ -163,7 +163,7 @@ OPBUILDER_INLINE void update_at(const Arrays& a, Format format, const Coefficien
   e.exp_avg_sq = Lanes::load(a.exp_avg_sq, format.state, i);
   if (format.amsgrad) e.max_exp_avg_sq = Lanes::load(a.max_exp_avg_sq, format.state, i);
   if (format.master) e.master = Lanes::load(a.master, DType::kFloat32, i);
-  update<Lanes>(e, format, c, i);
+  update<Lanes>(e, format, c, i + shift);
   Lanes::store(a.param, format.param, i, e.param);
   Lanes::store(a.exp_avg, format.state, i, e.exp_avg);
   Lanes::store(a.exp_avg_sq, format.state, i, e.exp_avg_sq);

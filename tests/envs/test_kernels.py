@@ -35,7 +35,8 @@ def test_a_cuda_torch_with_no_toolkit_gets_the_cpu_optimizer(installed, site):
     installed.run(installed.python, "-c", code).fails(site, "no CUDA toolkit fits", "Fix: ")
 
     installed.env["OPBUILDER_JIT"] = "OFF"
-    passes(installed, ["adam_numerics", "adam_interface", "adam_bad_input", "adam_checkpoints"])
+    names = "numerics", "interface", "object", "bad_input", "checkpoints", "torch_checkpoints"
+    passes(installed, [f"adam_{name}" for name in names])
 
 
 def test_the_all_reduce(installed):

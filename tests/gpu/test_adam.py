@@ -9,7 +9,8 @@ from opbuilder import optim
 from support import adam
 from support.project import ROOT, run, with_sources
 
-FILES = [f"test_adam_{name}.py" for name in ("numerics", "interface", "bad_input", "checkpoints")]
+NAMES = "numerics", "noise", "interface", "object", "bad_input", "checkpoints", "torch_checkpoints"
+FILES = [f"test_adam_{name}.py" for name in NAMES]
 
 
 @pytest.fixture(autouse=True)
@@ -31,22 +32,23 @@ def test_all_that_holds_on_the_cpu(name):
 
 
 @pytest.mark.parametrize(
-    ("tool", "cases"),
+    ("tool", "name", "cases"),
     [
-        ("memcheck", "clipping or short_length or one_launch or random_optimizer"),
+        ("memcheck", FILES[0], "clipping or short_length or one_launch or random_optimizer"),
+        ("memcheck", FILES[1], "unsharded"),
         # Only the norm uses shared memory and a workspace.
-        ("racecheck", "clipping and 0.5"),
-        ("initcheck", "clipping and 0.5"),
+        ("racecheck", FILES[0], "clipping and 0.5"),
+        ("initcheck", FILES[0], "clipping and 0.5"),
     ],
-    ids=["memcheck", "racecheck", "initcheck"],
+    ids=["memcheck", "memcheck of shards", "racecheck", "initcheck"],
 )
-def test_under_compute_sanitizer(tool, cases):
+def test_under_compute_sanitizer(tool, name, cases):
     sanitizer = shutil.which("compute-sanitizer")
     assert sanitizer, "the gpu tier needs compute-sanitizer"
     wrapper = [sanitizer, f"--tool={tool}", "--error-exitcode=1"]
     if tool != "initcheck":  # Which must see torch's kernels write.
         wrapper += ["--kernel-name", "kns=opbuilder"]
-    result = run_tests(FILES[0], "-k", cases, wrapper=wrapper, PYTORCH_NO_CUDA_MEMORY_CACHING="1")
+    result = run_tests(name, "-k", cases, wrapper=wrapper, PYTORCH_NO_CUDA_MEMORY_CACHING="1")
     result.ok(" passed", "0 errors")
 
 
@@ -72,6 +74,25 @@ def test_a_replayed_graph_equals_eager_steps():
         graph.replay()
     adam.assert_same(adam.snapshot(graphed), adam.snapshot(eager))
     assert graphed.state[params[0]]["step"] == 5 and graphed.grad_norm == eager.grad_norm
+
+
+@pytest.mark.parametrize("given", [True, False], ids=["given a tensor", "given a float"])
+def test_a_replay_follows_a_tensor_lr_that_was_loaded_from_the_cpu(given):
+    writer, _ = mixed(lr=torch.tensor(0.1).cuda())
+    lr = torch.tensor(0.5).cuda() if given else 0.5
+    optimizer, params = mixed(lr=lr)
+    optimizer.load_state_dict(adam.saved(writer))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        optimizer.step()
+    before = [param.detach().clone() for param in params]
+    lr = lr if given else optimizer.param_groups[0]["lr"]
+    lr.fill_(0)
+    graph.replay()
+    adam.assert_same(params, before)
+    lr.fill_(0.1)
+    graph.replay()
+    assert not torch.equal(params[0], before[0])
 
 
 @pytest.mark.filterwarnings("ignore:The CUDA Graph is empty")

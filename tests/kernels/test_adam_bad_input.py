@@ -8,7 +8,6 @@ from support import adam
 from support.adam import DEVICE, torch
 
 BAD_NUMBERS = [
-    ("lr", -1.0),
     ("lr", math.nan),
     ("eps", -1e-8),
     ("weight_decay", math.inf),
@@ -16,6 +15,13 @@ BAD_NUMBERS = [
     ("betas", (0.9, -0.1)),
     ("betas", (0.9,)),
     ("max_grad_norm", 0.0),
+]
+BAD_ARGUMENTS = [
+    ("lr", -1.0),
+    ("weight_decay", -1.0),
+    ("lr", "0.1"),
+    ("lr", torch.ones(2)),
+    ("state_dtype", torch.int8),
 ]
 OTHER_DEVICE = "meta" if DEVICE == "cpu" else "cpu"
 
@@ -41,7 +47,7 @@ def assert_refused(optimizer, error, message, **arguments):
 @pytest.mark.parametrize("kind", [optim.Adam, optim.AdamW, optim.CPUAdam, optim.FusedAdam])
 @pytest.mark.parametrize(
     ("name", "value"),
-    [*BAD_NUMBERS, ("lr", "0.1"), ("lr", torch.ones(2)), ("state_dtype", torch.int8)],
+    [*BAD_NUMBERS, *BAD_ARGUMENTS],
 )
 def test_a_bad_argument(kind, name, value):
     with pytest.raises(ValueError, match=name):
@@ -55,6 +61,8 @@ def test_an_unknown_or_unsupported_argument():
         optim.CPUAdam(adam.weights(1), max_norm=1)
     with pytest.raises(ValueError, match="differentiable=True is not supported"):
         optim.Adam(adam.weights(1), differentiable=True)
+    with pytest.raises(TypeError, match="shard_group must be a process group"):
+        optim.Adam(adam.weights(1), shard_group=True)
 
 
 @pytest.mark.parametrize(("name", "value"), BAD_NUMBERS)
@@ -131,13 +139,11 @@ def test_lists_that_do_not_fit_the_operator():
         (lambda c: c["param_groups"].pop(), "the checkpoint has 1"),
         (lambda c: c["param_groups"][1]["params"].append(3), "but 3 in the checkpoint"),
         (lambda c: c["param_groups"][1].pop("params"), "no optimizer's checkpoint"),
-        (lambda c: c["param_groups"][1].update(lr=-1), "lr must be"),
+        (lambda c: c["param_groups"][1]._metadata.update(opbuilder_format=2), "has format 2"),
         (lambda c: c["param_groups"][1].update(opbuilder_format=2), "has format 2"),
-        (lambda c: c["state"].update({9: {}}), "state for 9"),
         (lambda c: c["state"][1].pop("exp_avg"), "no exp_avg for parameter 1"),
         (lambda c: c["state"][1].update(step=-1), "step for parameter 1 is -1"),
         (lambda c: c["state"][1].update(exp_avg=torch.ones(4)), r"in the checkpoint has \(4,\)"),
-        (lambda c: c["state"][1].update(exp_avg=torch.ones(6, 4).int()), "of type torch.int32"),
     ],
 )
 def test_a_checkpoint_that_does_not_fit(optimizer, damage, message):

@@ -1,29 +1,15 @@
 """Checkpoints: our own, stored ones, torch's both ways, and DeepSpeed's."""
 
 import copy
-import io
 from pathlib import Path
 
 import pytest
 from opbuilder import optim
 from support import adam
-from support.adam import DEVICE, torch
+from support.adam import DEVICE, SAFE, saved, torch, twins
 
 STORED = Path(__file__).with_name("checkpoints")
-# Before it became the default, torch's safe loader did not know every dtype.
-SAFE = torch.__version__ >= "2.6"
 SHAPES = (33, 7), 70, ()
-
-
-def saved(optimizer):
-    file = io.BytesIO()
-    torch.save(optimizer.state_dict(), file)
-    file.seek(0)
-    return torch.load(file, map_location="cpu", weights_only=SAFE)
-
-
-def twins(params):
-    return [torch.nn.Parameter(param.detach().to(DEVICE, copy=True)) for param in params]
 
 
 @pytest.mark.parametrize(
@@ -111,3 +97,51 @@ def test_a_count_that_is_kept_in_the_group_as_apex_does():
     resumed = optim.FusedAdam(twins(params))
     resumed.load_state_dict({"state": state, "param_groups": [group]})
     adam.assert_same(adam.train(resumed, [5]), adam.train(unbroken, [5]))
+
+
+@pytest.mark.parametrize("name", ["Adam", "AdamW", "CPUAdam", "FusedAdam"])
+def test_a_checkpoint_of_the_first_release_opens_whole_and_goes_on_bit_for_bit(name):
+    """As above, with every class and kind of state, and with three more steps."""
+    stored = torch.load(STORED / "format_1_all.pt", weights_only=SAFE)[name]
+    written, params = stored["checkpoint"], iter(twins(stored["weights"]))
+    groups = [{"params": [next(params) for _ in g["params"]]} for g in written["param_groups"]]
+    optimizer = getattr(optim, name)(groups)
+    optimizer.load_state_dict(written)
+    # Once more as this release writes it.
+    optimizer.load_state_dict(saved(optimizer))
+
+    for group, old in zip(optimizer.param_groups, written["param_groups"], strict=True):
+        keys = old.keys() - {"params", "opbuilder_format"}
+        assert {key: group[key] for key in keys} == {key: old[key] for key in keys}
+    adam.assert_same(saved(optimizer)["state"], written["state"])
+    params = [param for group in optimizer.param_groups for param in group["params"]]
+    for grads in stored["gradients"]:
+        for param, grad in zip(params, grads, strict=True):
+            param.grad = grad.to(DEVICE)
+        optimizer.step()
+    actual = [param.detach().cpu() for param in params], saved(optimizer)["state"]
+    expected = stored["last_weights"], stored["last_state"]
+    if DEVICE == "cpu":
+        adam.assert_same(actual, expected)
+    else:
+        torch.testing.assert_close(actual, expected, rtol=0.02, atol=1e-3)
+
+
+def test_a_tensor_lr_stays_the_optimizers_own_and_takes_the_loaded_value():
+    def make(lr):
+        first, last = adam.weights(3, 3)
+        return optim.Adam([{"params": first}, {"params": last}], lr=lr)
+
+    lr = torch.tensor(0.5, device=DEVICE)
+    optimizer = make(lr)
+    own = optimizer.state_dict()
+    for rate in (0.25, torch.tensor(0.25, dtype=torch.float64)):
+        optimizer.load_state_dict(saved(make(rate)))
+        assert all(group["lr"] is lr for group in optimizer.param_groups) and lr == 0.25
+        optimizer.load_state_dict(own)
+        assert lr == 0.5
+    apart = saved(optimizer)
+    apart["param_groups"][1]["lr"] = 2.0
+    optimizer.load_state_dict(apart)
+    rates = [group["lr"] for group in optimizer.param_groups]
+    assert rates == [0.5, 2] and rates[0] is lr and rates[1].device == lr.device

@@ -169,14 +169,15 @@ def test_groups_that_a_wrapper_took_from_torchs_optimizer():
     adam.assert_close(run(optim.Adam), run(torch.optim.Adam))
 
 
+@pytest.mark.parametrize("fused", [None, True])
 @pytest.mark.parametrize("unscale_first", [False, True])
-def test_grad_scaler_unscales_and_skips_without_counting(unscale_first):
+def test_grad_scaler_unscales_and_skips_without_counting(unscale_first, fused):
     if not hasattr(torch.amp, "GradScaler"):
         pytest.skip("torch before 2.3 has a GradScaler only for CUDA")
 
     def run(ours):
         params = adam.weights(*SHAPES)
-        options = {"max_grad_norm": 1.0} if ours else {}
+        options = {"max_grad_norm": 1.0, "fused": fused} if ours else {}
         optimizer = (optim if ours else torch.optim).Adam(params, 0.01, eps=0.01, **options)
         scaler = torch.amp.GradScaler(DEVICE, init_scale=1000.0)
         for step in range(6):

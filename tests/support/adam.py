@@ -1,5 +1,6 @@
 """Adam in float64 as its paper writes it, and tensors to try the real one on."""
 
+import io
 import os
 import random
 
@@ -14,6 +15,8 @@ FLOATS = [torch.float32, *HALVES, torch.float64]
 LAYOUTS = ["contiguous", "permuted", "odd offset", "strided"]
 # What the memory around a tensor holds.
 CANARY = 123.0
+# Before it became the default, torch's safe loader did not know every dtype.
+SAFE = torch.__version__ >= "2.6"
 
 
 def reference(param, grad, state, group):
@@ -110,6 +113,17 @@ def snapshot(optimizer):
         for group in optimizer.param_groups
         for param in group["params"]
     ]
+
+
+def saved(optimizer):
+    file = io.BytesIO()
+    torch.save(optimizer.state_dict(), file)
+    file.seek(0)
+    return torch.load(file, map_location="cpu", weights_only=SAFE)
+
+
+def twins(params):
+    return [torch.nn.Parameter(param.detach().to(DEVICE, copy=True)) for param in params]
 
 
 def assert_same(actual, expected):

@@ -43,11 +43,11 @@ OPBUILDER_INLINE void prefetch(const adam::Arrays& arrays, Format format, int64_
 
 // By value, so that the compiler knows that no store changes them.
 OPBUILDER_INLINE void update_vectors(const adam::Arrays arrays, const Format format,
-                                     const adam::Coefficients<float> c, int64_t begin,
-                                     int64_t end) {
+                                     const adam::Coefficients<float> c, int64_t begin, int64_t end,
+                                     int64_t shift = 0) {
   for (int64_t i = begin; i < end; i += kLanes) {
     prefetch(arrays, format, i);
-    adam::update_at<AllLanes>(arrays, format, c, i);
+    adam::update_at<AllLanes>(arrays, format, c, i, shift);
   }
 }
 
@@ -109,10 +109,31 @@ void update_vectors(const adam::Job& job, const adam::Coefficients<float>& c, in
 }
 
 template <class Real>
-void update_singly(const adam::Job job, const adam::Coefficients<Real> c, int64_t begin,
-                   int64_t end) {
+OPBUILDER_INLINE void update_singly(const adam::Job job, const adam::Coefficients<Real> c,
+                                    int64_t begin, int64_t end, int64_t shift = 0) {
   for (int64_t i = begin; i < end; ++i) {
-    adam::update_at<adam::OneLane<Real>>(job.arrays, job.format, c, i);
+    adam::update_at<adam::OneLane<Real>>(job.arrays, job.format, c, i, shift);
+  }
+}
+
+// In runs that are consecutive in the whole tensor too. Apart, so that it slows no other loop.
+template <class Real>
+[[gnu::noinline]] void update_shard(const adam::Job& job, const adam::Settings<double>& settings,
+                                    int64_t begin, int64_t end) {
+  // A vector's lanes share the upper half of their indices.
+  constexpr int64_t kPeriod = int64_t{1} << 32;
+  const auto c = adam::coefficients<Real>(settings, job.arrays);
+  while (begin < end) {
+    const int64_t shift = job.window->shift_at(begin);
+    const int64_t size = std::min(
+        {end - begin, job.window->rest_of_run(begin), kPeriod - (begin + shift) % kPeriod});
+    int64_t tail = begin;
+    if constexpr (sizeof(Real) == sizeof(float)) {
+      tail += size - size % kLanes;
+      update_vectors(job.arrays, job.format, c, begin, tail, shift);
+    }
+    begin += size;
+    update_singly(job, c, tail, begin, shift);
   }
 }
 
@@ -142,6 +163,11 @@ OPBUILDER_INLINE double sum_block(const void* data, DType type, float factor, in
 
 void adam_update(const adam::Job& job, const adam::Settings<double>& settings, int64_t begin,
                  int64_t end) {
+  if (job.draws_from_window()) {
+    const auto update = job.format.needs_double() ? update_shard<double> : update_shard<float>;
+    update(job, settings, begin, end);
+    return;
+  }
   if (job.format.needs_double()) {
     update_singly(job, adam::coefficients<double>(settings, job.arrays), begin, end);
     return;

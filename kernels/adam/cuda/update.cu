@@ -26,43 +26,61 @@ Settings<float> in_float(const Settings<double>& s) {
           s.signals};
 }
 
-// Updates those of the jobs that have this format.
-template <int kFormat, int kBytes = kTableBytes, class Real>
-void launch_tables(const Job* first, const Job* last, Format format, const Settings<Real>& settings,
-                   cudaStream_t stream) {
-  UpdateTable<kFormat, kBytes> table;
-  while (first != last) {
-    table.clear();
-    while (first != last && (!(first->format == format) || table.add(first->arrays))) ++first;
-    if (table.count == 0) return;
-    update_kernel<Real, kFormat, kBytes>
-        <<<table.chunks, kThreads, 0, stream>>>(table, settings, format);
+bool share_a_kernel(const Job& a, const Job& b) {
+  return a.format == b.format && a.draws_from_window() == b.draws_from_window();
+}
+
+template <int kFormat>
+auto entry_of(const Job& job) {
+  if constexpr (kFormat == kAnyShard) {
+    return ShardArrays{job.arrays, *job.window};
+  } else {
+    return job.arrays;
   }
 }
 
-template <int kFormat = 0>
-void update_format(const Job* first, const Job* last, Format format,
-                   const Settings<double>& settings, cudaStream_t stream) {
-  if constexpr (kFormat != kAnyFormat) {
-    if (!(format == common_format(kFormat))) {
-      return update_format<kFormat + 1>(first, last, format, settings, stream);
+// Updates those of the jobs that are like the first.
+template <int kFormat, int kBytes = kTableBytes, class Real>
+void launch_tables(const Job* first, const Job* last, const Settings<Real>& settings,
+                   cudaStream_t stream) {
+  const Job& model = *first;
+  UpdateTable<kFormat, kBytes> table;
+  while (first != last) {
+    table.clear();
+    for (; first != last; ++first) {
+      if (share_a_kernel(*first, model) && !table.add(entry_of<kFormat>(*first))) break;
+    }
+    if (table.count == 0) return;
+    update_kernel<Real, kFormat, kBytes>
+        <<<table.chunks, kThreads, 0, stream>>>(table, settings, model.format);
+  }
+}
+
+template <int kFormat>
+void update_format(const Job* first, const Job* last, const Settings<double>& settings,
+                   cudaStream_t stream) {
+  if constexpr (kFormat < kAnyFormat) {
+    if (!(first->format == common_format(kFormat))) {
+      return update_format<kFormat + 1>(first, last, settings, stream);
     }
     if (last - first > UpdateTable<kFormat, kTableBytes>::kCapacity) {
-      return launch_tables<kFormat, kLargeTableBytes>(first, last, format, in_float(settings),
-                                                      stream);
+      return launch_tables<kFormat, kLargeTableBytes>(first, last, in_float(settings), stream);
     }
-  } else if (format.needs_double()) {
-    return launch_tables<kAnyFormat>(first, last, format, settings, stream);
+  } else if (first->format.needs_double()) {
+    return launch_tables<kFormat>(first, last, settings, stream);
   }
-  launch_tables<kFormat>(first, last, format, in_float(settings), stream);
+  launch_tables<kFormat>(first, last, in_float(settings), stream);
 }
 
 void update_group(const Job* first, const Job* last, const Settings<double>& settings,
                   cudaStream_t stream) {
-  std::vector<Format> done;
+  std::vector<const Job*> done;
   for (const Job* job = first; job != last; ++job) {
-    if (std::find(done.begin(), done.end(), job->format) != done.end()) continue;
-    update_format(job, last, done.emplace_back(job->format), settings, stream);
+    const auto is_alike = [job](const Job* other) { return share_a_kernel(*job, *other); };
+    if (std::any_of(done.begin(), done.end(), is_alike)) continue;
+    done.push_back(job);
+    const auto update = job->draws_from_window() ? update_format<kAnyShard> : update_format<0>;
+    update(job, last, settings, stream);
   }
 }
 

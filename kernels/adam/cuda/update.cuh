@@ -14,6 +14,8 @@ constexpr int kChunk = 4096;
 // Caps the registers, so that the kernel for any format keeps enough loads in flight.
 constexpr int kBlocksPerProcessor = 4;
 constexpr int kAnyFormat = kCommonFormats;
+// Any format, for shards that draw noise. Its larger entries and divisions slow no other kernel.
+constexpr int kAnyShard = kAnyFormat + 1;
 
 // All that a common format needs, so that a launch takes more tensors.
 struct CommonArrays {
@@ -35,9 +37,15 @@ struct CommonArrays {
   int64_t size;
 };
 
+struct ShardArrays : Arrays {
+  Window window;
+};
+
 template <int kFormat, int kBytes>
 using UpdateTable =
-    Table<std::conditional_t<kFormat == kAnyFormat, Arrays, CommonArrays>, kChunk, kBytes>;
+    Table<std::conditional_t<kFormat == kAnyShard, ShardArrays,
+                             std::conditional_t<kFormat == kAnyFormat, Arrays, CommonArrays>>,
+          kChunk, kBytes>;
 
 template <int kWidth>
 __device__ __forceinline__ bool is_aligned(const Arrays& a, Format f) {
@@ -50,7 +58,7 @@ __device__ __forceinline__ bool is_aligned(const Arrays& a, Format f) {
 
 template <int kWidth>
 __device__ __forceinline__ void update_pack(const Arrays& a, Format f, const Coefficients<float>& c,
-                                            int64_t i) {
+                                            int64_t i, int64_t shift) {
   Pack<kWidth> param{}, grad{}, exp_avg{}, exp_avg_sq{}, largest{}, master{}, copy{};
   param.load(a.param, f.param, i);
   grad.load(a.grad, f.grad, i);
@@ -64,7 +72,7 @@ __device__ __forceinline__ void update_pack(const Arrays& a, Format f, const Coe
   for (int k = 0; k < kWidth; ++k) {
     e[k] = {param.get(f.param, k),      grad.get(f.grad, k),     exp_avg.get(f.state, k),
             exp_avg_sq.get(f.state, k), largest.get(f.state, k), master.get(DType::kFloat32, k)};
-    update<OneLane<float>>(e[k], f, c, i + k);
+    update<OneLane<float>>(e[k], f, c, i + shift + k);
   }
 #pragma unroll
   for (int k = 0; k < kWidth; k += 2) {
@@ -84,31 +92,36 @@ __device__ __forceinline__ void update_pack(const Arrays& a, Format f, const Coe
   if (f.copy != DType::kNone) copy.store(a.copy, f.copy, i);
 }
 
-// One block for each chunk. kFormat is the index of a common format, or kAnyFormat.
+// One block for each chunk. kFormat is the index of a common format, kAnyFormat or kAnyShard.
 template <class Real, int kFormat, int kBytes>
 __global__ void __launch_bounds__(kThreads, sizeof(Real) == sizeof(float) ? kBlocksPerProcessor : 1)
     update_kernel(const OPBUILDER_GRID_CONSTANT UpdateTable<kFormat, kBytes> table,
                   const Settings<Real> settings, const Format any_format) {
   if (settings.signals.skip()) return;
-  const Format format = kFormat == kAnyFormat ? any_format : common_format(kFormat);
+  const Format format = kFormat >= kAnyFormat ? any_format : common_format(kFormat);
   int64_t begin;
-  const Arrays arrays = table.find(blockIdx.x, begin);
+  const auto& entry = table.find(blockIdx.x, begin);
+  const Arrays arrays = entry;
+  Window window{};
+  if constexpr (kFormat == kAnyShard) window = entry.window;
   const auto size =
       static_cast<unsigned>(arrays.size - begin < kChunk ? arrays.size - begin : kChunk);
   const Coefficients<Real> c = coefficients<Real>(settings, arrays);
 
   unsigned packed = 0;
   if constexpr (sizeof(Real) == sizeof(float)) {
-    constexpr int kWidth = kFormat != kAnyFormat && is_16_bit(common_format(kFormat).state) ? 8 : 4;
-    if (is_aligned<kWidth>(arrays, format)) packed = size - size % kWidth;
+    constexpr int kWidth = kFormat < kAnyFormat && is_16_bit(common_format(kFormat).state) ? 8 : 4;
+    if (is_aligned<kWidth>(arrays, format) && window.has_runs_of(kWidth)) {
+      packed = size - size % kWidth;
+    }
 #pragma unroll 1
     for (unsigned i = threadIdx.x * kWidth; i < packed; i += kThreads * kWidth) {
-      update_pack<kWidth>(arrays, format, c, begin + i);
+      update_pack<kWidth>(arrays, format, c, begin + i, window.shift_at(begin + i));
     }
   }
 #pragma unroll 1
   for (unsigned i = packed + threadIdx.x; i < size; i += kThreads) {
-    update_at<OneLane<Real>>(arrays, format, c, begin + i);
+    update_at<OneLane<Real>>(arrays, format, c, begin + i, window.shift_at(begin + i));
   }
 }
 

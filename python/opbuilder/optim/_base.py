@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
 
-from . import _checkpoint, _plain, _shards
+from . import _checkpoint, _prepared
+from ._groups import DefaultedGroup, check_arguments, our_options
 from ._kernels import KERNELS
-from ._state import Copies, Group, State, check_group, completed
+from ._sharding import Sharding
+from ._shards import Places
+from ._state import Copies, Group
 
 Params = Iterable[torch.Tensor] | Iterable[dict[str, Any]] | Iterable[tuple[str, torch.Tensor]]
 
@@ -24,9 +27,10 @@ COMMON_DEFAULTS = {
     "capturable": False,
     "differentiable": False,
     "fused": None,
-    "bias_correction": True,
-    _checkpoint.FORMAT_KEY: _checkpoint.FORMAT,
 }
+
+_NO_PLACES: Places = {}
+_is_distributed = getattr(torch.distributed, "is_initialized", bool)
 
 
 def _is_observed(optimizer: torch.optim.Optimizer) -> bool:
@@ -43,16 +47,40 @@ def _is_observed(optimizer: torch.optim.Optimizer) -> bool:
 
 
 class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
-    # GradScaler then leaves unscaling and skipping to step(), and does not wait for the GPU.
-    _step_supports_amp_scaling = True
-
     #: The norm of the last step's gradients before they were clipped, if they were.
-    grad_norm: torch.Tensor | None = None
+    grad_norm: torch.Tensor | None
 
-    def __init__(self, params: Params, **defaults: Any) -> None:
+    def __init__(self, params: Params, shard_group: Any, **defaults: Any) -> None:
         defaults = COMMON_DEFAULTS | defaults
-        check_group(defaults)
-        super().__init__(params, defaults)
+        check_arguments(defaults)
+        # Not in the class, where it would hide this one from Lightning's forwarding subclass.
+        self.grad_norm = None
+        self._sharding = Sharding(shard_group, [])
+        given = params if isinstance(params, torch.Tensor | set) else list(params)
+        super().__init__(given, defaults)
+        # A dict of the caller's stays the group, as in torch.
+        if self.param_groups[0] is not next(iter(given)):
+            self.param_groups[0] = DefaultedGroup(self.param_groups[0], self.defaults)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "grad_norm": self.grad_norm, "_sharding": self._sharding}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if not hasattr(self, "_sharding"):
+            self.grad_norm, self._sharding = None, Sharding(None, [])
+        self._sharding.groups = self.param_groups
+        self._offer_to_unscale(self.param_groups)
+
+    def _offer_to_unscale(self, groups: list[Group]) -> None:
+        """GradScaler then leaves it to step(), and Lightning refuses to clip: so only as in torch.
+
+        Or for float16 gradients, which GradScaler cannot unscale.
+        """
+        fused = self.defaults["fused"]
+        params = (param for group in groups for param in group["params"] if param.requires_grad)
+        if fused or (fused is None and any(param.dtype == torch.float16 for param in params)):
+            self._step_supports_amp_scaling = True
 
     @staticmethod
     def profile_hook_step(func: Callable[..., Any]) -> Callable[..., Any]:
@@ -66,23 +94,46 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         return step
 
     def add_param_group(self, param_group: Group) -> None:
+        unset = set()
         if isinstance(param_group, dict):
-            check_group(self.defaults | param_group)
+            # One from another of our optimizers brings its options along.
+            ours = our_options(param_group, self.defaults)
+            check_arguments(self.defaults | ours | param_group)
+            param_group.update({k: v for k, v in ours.items() if v != self.defaults[k]})
+            unset = ours.keys() - param_group.keys()
         super().add_param_group(param_group)
+        for key in unset:
+            del param_group[key]
+        self._sharding = Sharding(self._sharding.declared, self.param_groups)
+        self._offer_to_unscale([param_group])
+
+    def state_dict(self) -> dict[str, Any]:
+        def write(_: object, checkpoint: dict[str, Any]) -> None:
+            groups = checkpoint["param_groups"]
+            groups[:] = [_checkpoint.written_group(group, self.defaults) for group in groups]
+
+        with self.register_state_dict_post_hook(write, True):
+            return super().state_dict()  # type: ignore[no-any-return]
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Torch's would cast the state to each parameter's dtype, so it gets only the groups."""
-        states: dict[torch.Tensor, State] = {}
+        before, states = [], {}
 
         def read(_: object, checkpoint: dict[str, Any]) -> dict[str, Any]:
-            groups, found = _checkpoint.read(checkpoint, self.param_groups)
+            groups, found = _checkpoint.read(checkpoint, self.param_groups, self.defaults)
+            before.extend(self.param_groups)
             states.update(found)
             return {"state": {}, "param_groups": groups}
+
+        def finish(_: object) -> None:
+            self.state.update(states)
+            self.param_groups[:] = [DefaultedGroup(g, self.defaults) for g in self.param_groups]
+            _checkpoint.keep_rates(before, self.param_groups)
 
         # As the innermost hooks, so that the user's own see what they would with torch's Adam.
         with (
             self.register_load_state_dict_pre_hook(read),
-            self.register_load_state_dict_post_hook(lambda _: self.state.update(states), True),
+            self.register_load_state_dict_post_hook(finish, True),
         ):
             super().load_state_dict(state_dict)
 
@@ -102,13 +153,13 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
                 loss = closure()
         copies = self._checked_copies(copy_to) if copy_to else {}
         scale, found_inf = getattr(self, "grad_scale", None), getattr(self, "found_inf", None)
-        kernels, groups = KERNELS.module, list(self.param_groups)
-        try:
-            norm = kernels.step(groups, self.state, copies, scale, found_inf, None, False)
-        except KeyError:  # A group that torch's optimizer made lacks our options.
-            norm = False
+        whole, places = None, _NO_PLACES
+        if not self._sharding.is_idle and _is_distributed():
+            whole, places = self._sharding.resolve(self, scale)
+        arguments = self.defaults, self.state, copies, places, scale, found_inf, whole
+        norm = KERNELS.module.step(list(self.param_groups), *arguments, False)
         if norm is False:
-            norm = self._prepare_and_step(copies, scale, found_inf)
+            norm = _prepared.step(self.param_groups, *arguments)
         self.grad_norm = norm
         return loss
 
@@ -118,52 +169,3 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
             if id(param) not in ours or not isinstance(copy, torch.Tensor):
                 raise ValueError("copy_to must map this optimizer's parameters to tensors")
         return dict(copy_to)
-
-    def _with_gradients(self) -> Iterator[tuple[torch.Tensor, Group]]:
-        return ((p, g) for g in self.param_groups for p in g["params"] if p.grad is not None)
-
-    @torch.no_grad()  # type: ignore[untyped-decorator]
-    def _prepare_and_step(self, copies: Copies, scale: Any, found_inf: Any) -> Any:
-        """For a step that must make state first, or has parameters that no kernel takes."""
-        kernels = KERNELS.module
-        before = {param: self.state.get(param) for param, _ in self._with_gradients()}
-        plain, shards, norm = [], [], None
-        try:
-            for group in self.param_groups:
-                group.update(self.defaults | group)
-                check_group(group)
-            for param, group in self._with_gradients():
-                if param.grad.layout != torch.strided:
-                    raise RuntimeError("Adam does not support sparse gradients")
-                if param.is_cuda and torch.version.cuda:
-                    KERNELS.require_cuda("A parameter")
-                state = self.state[param] = completed(self.state.get(param, {}), group, param)
-                if kernels.has_kernel(param):
-                    continue
-                copy = copies.get(param)
-                if _shards.is_shard(param, state, copy) and kernels.has_kernel(param.to_local()):
-                    shards.append(param)
-                else:
-                    _plain.check(param, state, group, copy)
-                    plain.append((param, group))
-            if plain or shards:
-                grads = (p.grad for p, g in self._with_gradients() if g["max_grad_norm"])
-                norm = _plain.norm(grads, scale)
-            local = _shards.localised(self.param_groups, self.state, copies, shards)
-            norm = kernels.step(*local, scale, found_inf, norm, True)
-            if norm is False:
-                raise TypeError("Adam's state holds a moment or master weight that is no tensor")
-        except Exception:
-            for param, state in before.items():
-                if state is None:
-                    self.state.pop(param, None)
-                else:
-                    self.state[param] = state
-            raise
-
-        if plain and not found_inf:
-            for param, group in plain:
-                _plain.update(param, self.state[param], group, scale, norm)
-                if param in copies:
-                    copies[param].copy_(param)
-        return norm

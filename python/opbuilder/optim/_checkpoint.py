@@ -1,22 +1,49 @@
-"""Reads the checkpoints of these optimizers, of torch's Adam, and of DeepSpeed's and apex's."""
+"""Writes checkpoints, and reads those of these optimizers, of torch's Adam, DeepSpeed's and apex's.
+
+Nothing is refused that torch's Adam would load and go on from.
+"""
 
 from __future__ import annotations
 
 import math
+from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
-from ._state import MOMENTS, Group, State, check_group, moment_dtype, step_tensor
+from ._groups import OUR_KEYS, check_option, our_options
+from ._state import MOMENTS, Group, State, has_values, moment_dtype, step_tensor
 
-# In every group, since the tools that reshard a checkpoint keep groups and drop other keys.
 FORMAT_KEY = "opbuilder_format"
 FORMAT = 1
 
 
-def _read_group(saved: Group, current: Group, number: int) -> Group:
-    version = saved.get(FORMAT_KEY, FORMAT)
+def written_group(packed: Group, defaults: Group) -> Group:
+    """Our options go in an attribute, as a module's versions do, so the keys are torch's.
+
+    It is the group's, since the tools that reshard a checkpoint keep groups and drop the rest.
+    """
+    group: Any = OrderedDict(packed)
+    group._metadata = our_options(packed, defaults) | {FORMAT_KEY: FORMAT}
+    # A load writes to the optimizer's own.
+    if isinstance(group.get("lr"), torch.Tensor):
+        group["lr"] = group["lr"].detach().clone()
+    return group  # type: ignore[no-any-return]
+
+
+def _is_usable(name: str, value: Any) -> bool:
+    try:
+        check_option(name, value)
+    except ValueError:
+        return False
+    return True
+
+
+def _read_group(saved: Group, current: Group, defaults: Group, number: int) -> Group:
+    saved = {**getattr(saved, "_metadata", {}), **saved}
+    version = saved.pop(FORMAT_KEY, FORMAT)
     if version not in range(1, FORMAT + 1):
         raise ValueError(
             f"the checkpoint has format {version!r}, and this OpBuilder reads up to {FORMAT}.\n"
@@ -27,50 +54,68 @@ def _read_group(saved: Group, current: Group, number: int) -> Group:
             f"group {number} has {len(current['params'])} parameters, "
             f"but {len(saved['params'])} in the checkpoint"
         )
+    if _shares_a_step(saved):
+        del saved["step"]
+    saved["differentiable"] = False
+    for key in OUR_KEYS & defaults.keys() & saved.keys():
+        # Another optimizer may mean something else by the name, as with max_grad_norm=-1.
+        if not _is_usable(key, saved[key]) or (key not in current and saved[key] == defaults[key]):
+            del saved[key]
     # What its writer did not know of stays as this optimizer was given it.
-    group = {**current, **saved, FORMAT_KEY: FORMAT}
-    group.pop("step", None)
-    check_group(group)
-    return group
+    return {**current, **saved}
+
+
+def _shares_a_step(saved: Group) -> bool:
+    """apex counts in the group, and DeepSpeed's FusedAdam in whichever parameter came last."""
+    # In a group of torch's, which has amsgrad, it is the user's own key.
+    return "step" in saved and "amsgrad" not in saved
 
 
 def _shared_step(saved: Group, states: Mapping[Any, State]) -> Any:
-    """apex counts in the group, and DeepSpeed's FusedAdam in whichever parameter came last."""
-    if "step" not in saved:
-        return None
     steps = [states.get(key, {}).get("step", 0) for key in saved["params"]]
     return max([saved["step"], *steps], key=float)
 
 
-def _read_state(saved: State, group: Group, param: torch.Tensor, name: str) -> State:
+def _misfit(saved: State, param: torch.Tensor, name: str) -> str | None:
     for key in ("step", "exp_avg", "exp_avg_sq"):
         if key not in saved:
-            raise ValueError(f"the checkpoint has no {key} for {name}, so it is not Adam's")
-    state = {**saved, "step": step_tensor(saved["step"], param)}
-    if not 0 <= float(saved["step"]) < math.inf:
-        raise ValueError(f"the checkpoint's step for {name} is {saved['step']}")
-
-    dtypes = dict.fromkeys(MOMENTS, moment_dtype(group, param)) | {"master_param": torch.float32}
-    for key, dtype in dtypes.items():
-        if key not in saved:
-            continue
-        value = saved[key]
+            return f"the checkpoint has no {key} for {name}, so it is not Adam's"
+    if has_values(saved["step"]) and not 0 <= float(saved["step"]) < math.inf:
+        return f"the checkpoint's step for {name} is {saved['step']}"
+    for key in (*MOMENTS, "master_param"):
+        value = saved.get(key, param)
         if not isinstance(value, torch.Tensor) or value.shape != param.shape:
             found = tuple(value.shape) if isinstance(value, torch.Tensor) else type(value).__name__
-            raise ValueError(
+            return (
                 f"{name} has the shape {tuple(param.shape)}, "
                 f"but its {key} in the checkpoint has {found}"
             )
-        if not (value.is_complex() if dtype.is_complex else value.is_floating_point()):
-            raise ValueError(f"the checkpoint's {key} for {name} cannot be of type {value.dtype}")
-        # Laid out like the parameter, and never shared with the checkpoint.
-        state[key] = torch.empty_like(param, dtype=dtype).copy_(value)
-    return state
+    return None
+
+
+def _read_state(saved: State, options: Group, param: torch.Tensor, name: str) -> State:
+    ours = {}
+    if torch.nn.parameter.is_lazy(param):
+        pass  # It has no shape yet.
+    elif not (misfit := _misfit(saved, param, name)):
+        dtypes = dict.fromkeys(MOMENTS, moment_dtype(options, param))
+        for key, dtype in (dtypes | {"master_param": torch.float32}).items():
+            if key in saved:
+                # Laid out like the parameter, and never shared with the checkpoint.
+                ours[key] = torch.empty_like(param, dtype=dtype).copy_(saved[key])
+        ours["step"] = step_tensor(saved["step"], param)
+    elif param.requires_grad:
+        raise ValueError(misfit)
+
+    def moved(value: Any) -> Any:
+        return tree_map_only(torch.Tensor, lambda x: x.to(param.device, copy=True), value)
+
+    return {key: ours[key] if key in ours else moved(value) for key, value in saved.items()}
 
 
 def read(
-    checkpoint: Mapping[str, Any], current_groups: list[Group]
-) -> tuple[list[Group], dict[torch.Tensor, State]]:
+    checkpoint: Mapping[str, Any], current_groups: list[Group], defaults: Group
+) -> tuple[list[Group], dict[Any, Any]]:
     """The groups, still with the checkpoint's parameter keys, and the state. Changes nothing."""
     try:
         saved_groups, saved_states = checkpoint["param_groups"], checkpoint["state"]
@@ -82,18 +127,38 @@ def read(
             f"the optimizer has {len(current_groups)} parameter groups, "
             f"but the checkpoint has {len(saved_groups)}"
         )
-    if stray := [key for key in saved_states if key not in known]:
-        raise ValueError(
-            f"the checkpoint has state for {stray[0]!r}, which is in none of its groups"
-        )
 
     groups, states = [], {}
     for number, (saved, current) in enumerate(zip(saved_groups, current_groups, strict=True)):
-        groups.append(_read_group(saved, current, number))
-        step = _shared_step(saved, saved_states)
+        groups.append(_read_group(saved, current, defaults, number))
+        options = defaults | groups[-1]
+        shared = {"step": _shared_step(saved, saved_states)} if _shares_a_step(saved) else {}
         for key, param in zip(saved["params"], current["params"], strict=True):
             if state := saved_states.get(key):
-                state = state if step is None else {**state, "step": step}
                 with torch.no_grad():
-                    states[param] = _read_state(state, groups[-1], param, f"parameter {key!r}")
-    return groups, states
+                    name = f"parameter {key!r}"
+                    states[param] = _read_state({**state, **shared}, options, param, name)
+    # Last, since a step finds the parameters' fastest if nothing lies between them.
+    return groups, states | {key: value for key, value in saved_states.items() if key not in known}
+
+
+@torch.no_grad()  # type: ignore[untyped-decorator]
+def keep_rates(before: list[Group], loaded: list[Group]) -> None:
+    """A tensor lr takes the loaded value and stays, since a graph or its owner holds it."""
+    taken: dict[int, Any] = {}
+    for old, group in zip(before, loaded, strict=True):
+        tensor, value, params = old.get("lr"), group["lr"], group["params"]
+        if not _is_usable("lr", value):
+            continue
+        if isinstance(tensor, torch.Tensor):
+            # Groups that shared one part ways if their rates do.
+            if (
+                id(tensor) in taken
+                and has_values(value)
+                and float(taken[id(tensor)]) != float(value)
+            ):
+                tensor = tensor.clone()
+            taken.setdefault(id(tensor), value)
+            group["lr"] = tensor.copy_(torch.as_tensor(value, dtype=tensor.dtype).reshape(()))
+        elif isinstance(value, torch.Tensor) and params and params[0].is_cuda:
+            group["lr"] = value.to(params[0].device)

@@ -13,10 +13,12 @@ def _extras(
     *,
     maximize: bool = False,
     capturable: bool = False,
+    fused: bool | None = None,
     state_dtype: torch.dtype | None = None,
     master_weights: bool = False,
     stochastic_rounding: bool = False,
     max_grad_norm: float | None = None,
+    shard_group: Any = None,
 ) -> dict[str, Any]:
     return locals()
 

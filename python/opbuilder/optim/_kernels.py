@@ -2,7 +2,7 @@
 
 from .._kernels import Kernels
 
-KERNELS = Kernels("adam", interface=1)
+KERNELS = Kernels("adam", interface=2)
 
 
 def load_ops() -> None:

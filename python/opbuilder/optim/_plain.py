@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import torch
 
 from ._state import MOMENTS, Group, State
@@ -13,7 +11,7 @@ def _real(tensor: torch.Tensor) -> torch.Tensor:
     return torch.view_as_real(tensor) if tensor.is_complex() else tensor
 
 
-def _wide(tensor: torch.Tensor) -> torch.Tensor:
+def wide(tensor: torch.Tensor) -> torch.Tensor:
     tensor = _real(tensor)
     return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
@@ -26,20 +24,6 @@ def check(param: torch.Tensor, state: State, group: Group, copy: torch.Tensor | 
         fits = key not in (*MOMENTS, "master_param", "copy") or tensor is None
         if not fits and (tensor.shape, tensor.device) != (param.shape, param.device):
             raise RuntimeError(f"the {key} of {kind} differs from it in shape or device")
-
-
-def norm(grads: Iterable[torch.Tensor], grad_scale: torch.Tensor | None) -> torch.Tensor | None:
-    total = None
-    for grad in grads:
-        part = torch.linalg.vector_norm(_wide(grad.resolve_conj()))
-        # A DTensor's is of its own shard until it is gathered.
-        part = part.full_tensor() if hasattr(part, "full_tensor") else part
-        total = part if total is None else torch.hypot(total, part.to(total))
-    return (
-        total
-        if total is None or grad_scale is None
-        else total / torch.as_tensor(grad_scale).to(total)
-    )
 
 
 def update(
@@ -57,7 +41,7 @@ def update(
     step = float(state["step"].add_(1))
     first, second = (1 - beta1**step, 1 - beta2**step) if group["bias_correction"] else (1, 1)
 
-    weight, grad = _wide(param), _wide(param.grad.resolve_conj()) * factor
+    weight, grad = wide(param), wide(param.grad.resolve_conj()) * factor
     master = state.get("master_param") if group["master_weights"] else None
     if master is not None:
         weight = torch.where(master.to(param.dtype) == param, master, weight)
@@ -65,13 +49,13 @@ def update(
         weight = weight * (1 - lr * decay)
     elif decay:
         grad = grad + decay * weight
-    mean = _wide(state["exp_avg"]) * beta1 + grad * (1 - beta1)
-    square = _wide(state["exp_avg_sq"]) * beta2 + grad * (1 - beta2) * grad
+    mean = wide(state["exp_avg"]) * beta1 + grad * (1 - beta1)
+    square = wide(state["exp_avg_sq"]) * beta2 + grad * (1 - beta2) * grad
     _real(state["exp_avg"]).copy_(mean)
     _real(state["exp_avg_sq"]).copy_(square)
     if group["amsgrad"]:
         # Not torch.maximum, which the DTensor of torch 2.5 lacks.
-        largest = _wide(state["max_exp_avg_sq"])
+        largest = wide(state["max_exp_avg_sq"])
         square = torch.where(largest > square, largest, square)
         _real(state["max_exp_avg_sq"]).copy_(square)
     weight = weight - lr / first * mean / ((square / second).sqrt() + float(group["eps"]))

@@ -2,11 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from ._state import Copies, Group, State
+from ._state import Copies, Group, State, has_values
+
+# As in kernels/adam/window.h: the first element's index, and each cut's run and gap.
+Window = tuple[int, tuple[tuple[int, int], ...]]
+
+
+class Place(NamedTuple):
+    """Where a parameter lies in the unsharded model, so that it draws the noise it would there."""
+
+    position: int | None
+    window: Window | None
+
+
+Places = dict[torch.Tensor, Place]
+
+# Asking a DTensor for its offsets takes longer than updating it.
+_windows: dict[Any, Window] = {}
+
+
+def _window(shard: torch.Tensor, part: torch.Tensor) -> Window:
+    mesh = shard.device_mesh
+    split = mesh.shape, tuple(mesh.get_coordinate()), shard.placements
+    key = *split, shard.shape, part.stride(), part.is_complex()
+    if key not in _windows:
+        offsets = shard.__create_chunk_list__()[0].offsets
+        first, cuts = 0, []
+        run = stride = 2 if part.is_complex() else 1
+        # Noise goes by the order in memory.
+        dims = list(reversed(range(part.dim())))
+        for dim in dims if part.is_contiguous() else sorted(dims, key=part.stride):
+            first += offsets[dim] * stride
+            run *= part.shape[dim]
+            if part.shape[dim] < shard.shape[dim] and run < part.numel() * (1 + part.is_complex()):
+                cuts.append((run, (shard.shape[dim] - part.shape[dim]) * stride))
+            stride *= shard.shape[dim]
+        _windows[key] = first, tuple(cuts)
+    return _windows[key]
 
 
 def _local(value: Any) -> Any:
@@ -27,15 +63,19 @@ def localised(
     groups: list[Group],
     state: dict[torch.Tensor, State],
     copies: Copies,
+    places: Places,
     shards: list[torch.Tensor],
-) -> tuple[list[Group], dict[torch.Tensor, State], Copies]:
+) -> tuple[list[Group], dict[torch.Tensor, State], Copies, Places]:
     """The same, with each of the shards' tensors replaced by a view of its local part."""
     parts = {shard: _local(shard).detach() for shard in shards}
-    state, copies = dict(state), dict(copies)
+    state, copies, places = dict(state), dict(copies), dict(places)
     for shard, part in parts.items():
         part.grad = _local(shard.grad)
         state[part] = {key: _local(value) for key, value in state.pop(shard).items()}
         if shard in copies:
             copies[part] = _local(copies.pop(shard))
+    for shard in (p for group in groups if group["stochastic_rounding"] for p in group["params"]):
+        if shard in parts and parts[shard].numel() and has_values(shard):
+            places[parts[shard]] = Place(None, _window(shard, parts[shard]))
     groups = [{**group, "params": [parts.get(p, p) for p in group["params"]]} for group in groups]
-    return groups, state, copies
+    return groups, state, copies, places

@@ -1,12 +1,11 @@
-"""What a group and a parameter's state must hold."""
+"""What a parameter's state must hold."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import is_fake
 
 Group = dict[str, Any]
 State = dict[str, Any]
@@ -17,30 +16,16 @@ FLOATS = (*HALVES, torch.float32, torch.float64)
 MOMENTS = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
 
 
-def _number(name: str, value: Any) -> float:
+def has_values(value: Any) -> bool:
+    return not (isinstance(value, torch.Tensor) and (value.is_meta or is_fake(value)))
+
+
+def number(name: str, value: Any) -> float:
     if isinstance(value, torch.Tensor) and value.numel() == 1:
         return float(value.detach())
     if isinstance(value, torch.Tensor) or not hasattr(value, "__float__"):
         raise ValueError(f"{name} must be one number, but is {value!r}")
     return float(value)
-
-
-def check_group(group: Mapping[str, Any]) -> None:
-    for name in ("lr", "eps", "weight_decay"):
-        if not 0 <= _number(name, group[name]) < math.inf:
-            raise ValueError(f"{name} must be finite and not negative, but is {group[name]}")
-    betas = group["betas"]
-    if not hasattr(betas, "__len__") or len(betas) != 2:
-        raise ValueError(f"betas must be two numbers, but is {betas!r}")
-    if not all(0 <= _number("each of betas", beta) < 1 for beta in betas):
-        raise ValueError(f"betas must be in [0, 1), but are {betas}")
-    limit = group["max_grad_norm"]
-    if limit is not None and not _number("max_grad_norm", limit) > 0:
-        raise ValueError(f"max_grad_norm must be positive, but is {limit}")
-    if group["state_dtype"] not in (None, *FLOATS):
-        raise ValueError(f"state_dtype must be one of {FLOATS}, but is {group['state_dtype']!r}")
-    if group["differentiable"]:
-        raise ValueError("differentiable=True is not supported: use torch's optimizer for that")
 
 
 def moment_dtype(group: Group, param: torch.Tensor) -> torch.dtype:
@@ -67,7 +52,13 @@ def _step_device(param: torch.Tensor) -> torch.device:
 
 
 def step_tensor(step: Any, param: torch.Tensor) -> torch.Tensor:
-    return torch.full((), _number("step", step), dtype=torch.float32, device=_step_device(param))
+    device = _step_device(param)
+    if not has_values(step):
+        step = 0
+    # A fake tensor keeps a value that it is given this way, but a GPU would wait for the copy.
+    if device.type == "cpu":
+        return torch.tensor(number("step", step), dtype=torch.float32, device=device)
+    return torch.full((), number("step", step), dtype=torch.float32, device=device)
 
 
 def completed(state: State, group: Group, param: torch.Tensor) -> State:
@@ -81,7 +72,7 @@ def completed(state: State, group: Group, param: torch.Tensor) -> State:
     missing = needed_keys(group, param) - state.keys()
     if step_fits and not missing:
         return state
-    if param.is_cuda and torch.cuda.is_current_stream_capturing():
+    if param.is_cuda and has_values(param) and torch.cuda.is_current_stream_capturing():
         raise RuntimeError(
             "Adam's state would be made inside a CUDA graph, and so reset on every replay. "
             "Take one step before the capture."
