@@ -42,3 +42,8 @@ def test_a_cuda_torch_with_no_toolkit_gets_the_cpu_optimizer(installed, site):
 def test_the_all_reduce(installed):
     cases = "linear or backend_alone or subgroups or autograd or bad_arguments"
     passes(installed, ["allreduce_results", "allreduce_interface"], "-k", cases)
+
+
+@pytest.mark.thorough
+def test_sharded_models(installed):
+    passes(installed, ["adam_sharded"])

@@ -82,8 +82,9 @@ def test_float16_gradients_which_grad_scaler_cannot_unscale():
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 @pytest.mark.parametrize("options", [{}, ALL], ids=["plain", "options"])
 def test_fake_tensors(device, options):
-    if device == "cuda" and not torch.backends.cuda.is_built():
-        pytest.skip("needs a CUDA torch, though no GPU")
+    can_fake = torch.backends.cuda.is_built() and torch.__version__ >= "2.5"
+    if device == "cuda" and not (can_fake or DEVICE == "cuda"):
+        pytest.skip("needs a GPU, or a CUDA torch from 2.5 on, which can fake one")
     with FakeTensorMode():
         params = [torch.empty(1 << 40, dtype=torch.bfloat16, device=device)]
         optimizer = optim.AdamW(params, **options)
@@ -108,6 +109,8 @@ def test_a_fake_step_leaves_real_tensors_alone():
 
 @pytest.mark.parametrize("way", ["make_fx", "compile", "watched"])
 def test_a_traced_step_is_the_step(way):
+    if way == "make_fx" and torch.__version__ < "2.5":
+        pytest.skip("make_fx takes operators that write to lists from 2.5 on")
     ours, expected = (optim.AdamW(mixed(), **ALL | {"max_grad_norm": 1e9}) for _ in range(2))
     for optimizer in (ours, expected):
         adam.train(optimizer, [0])

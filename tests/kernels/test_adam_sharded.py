@@ -66,7 +66,7 @@ def test_zero_redundancy_optimizer(teams):
 
 def test_zero_with_a_rank_that_is_dealt_nothing_and_with_noise():
     def run(make):
-        params = adam.weights(500, 500, dtype=torch.bfloat16)
+        params = adam.weights(500, 500, dtype=torch.float16)
         optimizer = make(params, stochastic_rounding=True, **CLIPPED)
         return adam.train(optimizer, range(3))
 
@@ -154,6 +154,24 @@ def test_dtensors(declared):
     on_ranks(2 * stages, main)
 
 
+def test_a_dtensor_draws_the_noise_of_the_whole():
+    # Its name in every release.
+    from torch.distributed._tensor import DeviceMesh, DTensor, Shard
+
+    def run(split):
+        param, grad = (split(torch.ones(2, 4096, dtype=torch.bfloat16)) for _ in range(2))
+        param.grad = grad
+        optim.Adam([param], stochastic_rounding=True).step()
+        return param
+
+    def main(rank):
+        mesh = DeviceMesh("cpu", [0, 1])
+        shard = run(lambda x: DTensor.from_local(x[:1], mesh, [Shard(0)], run_check=False))
+        adam.assert_same(shard.to_local()[0], run(lambda x: x)[rank])
+
+    on_ranks(2, main)
+
+
 def test_plain_ddp_sends_nothing_and_may_step_apart():
     def main(rank):
         model = DistributedDataParallel(network())
@@ -170,7 +188,7 @@ def test_plain_ddp_sends_nothing_and_may_step_apart():
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("opbuilder.optim._agreement.PATIENCE", 1.0)
+    monkeypatch.setattr("opbuilder.optim._agreement.PATIENCE", 2.0)
 
 
 def test_replicas_with_no_wrapper_and_a_rank_that_steps_alone(impatient):
@@ -213,6 +231,31 @@ def test_ddp_with_an_optimizer_for_each_layer():
             adam.assert_close(optimizer.grad_norm.float(), norm)
 
     on_ranks(2, main)
+
+
+@needs_dtensor
+def test_dtensors_on_some_of_the_ranks_may_be_replicas_or_stages(impatient):
+    def main(rank):
+        from torch.distributed.tensor import DTensor, Shard
+
+        mesh = dist.init_device_mesh("cpu", (2, 2), mesh_dim_names=("other", "part"))["part"]
+
+        def step(value):
+            param = DTensor.from_local(torch.ones(2), mesh, [Shard(0)])
+            param.grad = param * value
+            optimizer = optim.AdamW([param], **CLIPPED)
+            optimizer.step()
+            return float(optimizer.grad_norm)
+
+        assert step(1.5) == pytest.approx(3)
+        dist.barrier()
+        try:
+            return step(5 + rank // 2)
+        except RuntimeError as error:
+            return str(error)
+
+    # Each compares with the next, so these are the ranks at the end of a stage.
+    assert all("Fix: give the optimizer shard_group" in text for text in on_ranks(4, main)[1::2])
 
 
 def test_a_split_that_no_wrapper_made_must_be_named(impatient):

@@ -30,6 +30,7 @@ COMMON_DEFAULTS = {
 }
 
 _NO_PLACES: Places = {}
+_is_compiling = getattr(torch.compiler, "is_dynamo_compiling", None) or torch._utils.is_compiling
 _is_distributed = getattr(torch.distributed, "is_initialized", bool)
 
 
@@ -151,6 +152,14 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         if closure is not None:
             with torch.enable_grad():
                 loss = closure()
+        self._update(copy_to)
+        return loss
+
+    def _update(self, copy_to: Mapping[torch.Tensor, torch.Tensor] | None) -> None:
+        if _is_compiling():
+            # Dynamo cannot follow the kernels, nor, in some releases, set grad_norm.
+            self._update_uncompiled(copy_to)
+            return
         copies = self._checked_copies(copy_to) if copy_to else {}
         scale, found_inf = getattr(self, "grad_scale", None), getattr(self, "found_inf", None)
         whole, places = None, _NO_PLACES
@@ -161,7 +170,8 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         if norm is False:
             norm = _prepared.step(self.param_groups, *arguments)
         self.grad_norm = norm
-        return loss
+
+    _update_uncompiled = torch._disable_dynamo(_update)
 
     def _checked_copies(self, copy_to: Mapping[torch.Tensor, torch.Tensor]) -> Copies:
         ours = {id(param) for group in self.param_groups for param in group["params"]}

@@ -13,7 +13,6 @@ from ._kernels import KERNELS
 from ._state import Copies, Group, State, completed
 
 
-@torch._disable_dynamo  # type: ignore[untyped-decorator]
 @torch.no_grad()  # type: ignore[untyped-decorator]
 def step(
     groups: list[Group],

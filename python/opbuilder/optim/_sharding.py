@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 import torch.distributed as dist
 
 from . import _agreement, _norm, _traced, _wrappers
-from ._shards import Place, Places
+from ._shards import Place, Places, mesh_shape
 from ._state import Group, has_values
 
 
@@ -54,7 +55,6 @@ class Sharding:
         self.is_idle = self._is_known and not (self._deepspeed or self._splits or self._places)
         return norm, self._places if noisy else {}
 
-    @torch._disable_dynamo  # type: ignore[untyped-decorator]
     def _look(self, optimizer: Any, params: list[torch.Tensor]) -> None:
         self._is_known = True
         if deepspeed := _wrappers.deepspeed_around(optimizer):
@@ -66,9 +66,11 @@ class Sharding:
             self._places = {param: Place(index, None) for index, param in enumerate(params)}
         elif handles := _wrappers.flat_handles(params):
             self._add_flat(handles)
-        elif self.declared is None and dist.get_world_size() > 1:
-            has_dtensors = any(hasattr(param, "placements") for param in params)
-            self._is_known = has_dtensors or _wrappers.are_replicas(params)
+        elif self.declared is None and (size := dist.get_world_size()) > 1:
+            # A smaller mesh may hold just one stage of a pipeline.
+            meshes = (mesh_shape(param) for param in params if hasattr(param, "placements"))
+            spans_all = size in map(math.prod, meshes)
+            self._is_known = spans_all or _wrappers.are_replicas(params)
         if self.declared is not None:
             device = params[0].device if params else torch.device("cpu")
             self._splits = {} if self.declared is False else {self.declared: (device, None)}
@@ -85,7 +87,6 @@ class Sharding:
                 members.add(id(param))  # type: ignore[union-attr]
                 self._places[param] = Place(None, (first, ()))
 
-    @torch._disable_dynamo  # type: ignore[untyped-decorator]
     def _whole_norm(self, clipping: list[Group], defaults: Group, scale: Any) -> _norm.Norm:
         if self._deepspeed:
             return _wrappers.deepspeed_norm(self._deepspeed(), self.groups, defaults)

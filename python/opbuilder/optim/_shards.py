@@ -25,12 +25,18 @@ Places = dict[torch.Tensor, Place]
 _windows: dict[Any, Window] = {}
 
 
+def mesh_shape(shard: torch.Tensor) -> tuple[int, ...]:
+    return tuple(map(shard.device_mesh.size, range(shard.device_mesh.ndim)))
+
+
 def _window(shard: torch.Tensor, part: torch.Tensor) -> Window:
-    mesh = shard.device_mesh
-    split = mesh.shape, tuple(mesh.get_coordinate()), shard.placements
+    split = mesh_shape(shard), tuple(shard.device_mesh.get_coordinate()), tuple(shard.placements)
     key = *split, shard.shape, part.stride(), part.is_complex()
     if key not in _windows:
-        offsets = shard.__create_chunk_list__()[0].offsets
+        # The one way to ask that every supported torch has.
+        from torch.distributed.checkpoint.planner_helpers import _create_chunk_from_dtensor
+
+        offsets = _create_chunk_from_dtensor(shard).offsets
         first, cuts = 0, []
         run = stride = 2 if part.is_complex() else 1
         # Noise goes by the order in memory.
