@@ -122,3 +122,20 @@ def test_build_isolation_with_another_torch_than_the_real_one(builder, wheels, t
     links = "--find-links", wheels, "--find-links", other.parent
     result = pip(builder, "install", "--no-deps", *links, source)
     result.fails("build isolation brought torch 9.0", "has torch 2.", "--no-build-isolation")
+
+
+@pytest.mark.thorough
+def test_an_editable_install_and_then_a_wheel_for_another_real_torch(builder, wheels, tmp_path):
+    """They share one build-dir, and the first has the oldest scikit-build-core."""
+    source = installers.package(tmp_path / "source")
+    for name in ("CMakeLists.txt", "softsign.cpp"):
+        shutil.copy(ROOT / "examples/cpu" / name, source)
+    options = "--no-deps", "--no-build-isolation"
+    with environments.copy_of("oldest", "editable") as prefix:
+        first = prefix / "bin/python"
+        pip(first, "install", *wheels.glob("opbuilder-*"), "scikit-build-core==0.10.*").ok()
+        pip(first, "install", *options, "-e", source).ok()
+        pip(builder, "wheel", *options, "-w", tmp_path, source).ok()
+        example(first, "cpu", OPBUILDER_PRECOMPILE="OFF").ok("Building CXX")
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "files")
+    example(builder, "cpu", PYTHONPATH=tmp_path / "files").ok()

@@ -114,3 +114,9 @@ def test_doctor_knows_what_the_jit_loader_refuses(cpu, folder, name, value, caus
     (folder / "open").chmod(0o777)
     cpu.env[name] = value
     cpu.opbuilder("doctor", cwd=folder).fails("error: ", cause, "adam: no")
+
+
+def test_clangs_sanitizer_which_is_not_linked(cpu, pip):
+    module(pip, 'extern "C" void __asan_init();\nvoid use() { __asan_init(); }')
+    fix = cpu.opbuilder("explain", "m").fails("built with -fsanitize").fix
+    assert "LD_PRELOAD=$(clang -print-file-name=libclang_rt.asan-" in fix
