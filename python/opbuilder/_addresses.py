@@ -6,7 +6,8 @@ import re
 import urllib.parse
 from typing import NamedTuple
 
-_ADDRESS = re.compile(r"(?<=://)\S+")
+# A typo, or an address that was taken for a path, has one slash.
+_ADDRESS = re.compile(r"(?:(?<=://)|(?<=http:/)(?!/)|(?<=https:/)(?!/))\S+")
 # A login, one of conda's tokens, and the values of a query.
 _SECRET = re.compile(r"^\S*(?=@)|(?<=/t/)[^/]+|(?<=\?)[^'\")]+")
 

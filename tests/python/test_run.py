@@ -95,6 +95,11 @@ def test_with_no_toolkit_only_cuda_code_is_refused(isolated, pip, folder):
     isolated.under_run("true").fails("no CUDA toolkit fits", "Fix: ")
 
 
+def test_a_command_in_one_word_is_not_repeated_with_its_password(cpu):
+    result = cpu.opbuilder("run", "--", "pip install -i https://me:s3cret@index.invalid x")
+    assert "s3cret" not in result.fails("command not found").output
+
+
 def test_the_exit_status_is_the_commands(cpu, folder):
     assert cpu.under_run("sh", "-c", "exit 7").status == 7
     assert cpu.under_run("sh", "-c", "kill -TERM $$").status == -signal.SIGTERM

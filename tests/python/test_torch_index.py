@@ -122,6 +122,12 @@ def test_a_mistake_does_not_show_a_password(project, option, url, message):
     assert "s3cret" not in result.output
 
 
+def test_a_mistyped_proxy_is_not_quoted(project, server):
+    project.env["http_proxy"] = server.url.replace("://", ":/me:s3cret@")
+    result = project.opbuilder("torch-index", "12.8", "--probe", "--base-url", server.url)
+    assert "s3cret" not in result.fails("proxy URL with no authority").output
+
+
 @pytest.mark.parametrize("version", ["13", "cuda", "12.8; ls", "12.10"])
 def test_a_bad_version(project, version):
     project.opbuilder("torch-index", version).fails("is no CUDA version")

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import _settings, _survey
+from .._addresses import hide_secrets
 from .._errors import BuildError
 from .._jit import tools
 from .._shared import cache, entries
@@ -96,7 +97,7 @@ def choose(
 
 def say(*lines: str) -> None:
     for line in lines:
-        print(f"opbuilder: {line}", file=sys.stderr, flush=True)
+        print(f"opbuilder: {hide_secrets(line)}", file=sys.stderr, flush=True)
 
 
 def report(choices: Choices) -> None:
