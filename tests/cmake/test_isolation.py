@@ -2,7 +2,7 @@
 
 import pytest
 from support import mocks
-from support.project import ROOT, run, write
+from support.project import write
 
 EXTENSION = "add_torch_extension(m SOURCES m.cpp {})"
 
@@ -79,20 +79,13 @@ def test_nothing_is_to_be_installed_where_the_build_would_not_see_it(isolate, pi
 
 
 @pytest.mark.parametrize(
-    ("path", "expected"),
-    [
-        (r"C:\Temp\pip-build-env-_x1\site", "C:/Temp/pip-build-env-_x1"),
-        (r"C:\build-env-notes\site", ""),
-    ],
+    ("path", "is_isolated"),
+    [(r"C:\Temp\pip-build-env-_x1\site", True), (r"C:\build-env-notes\site", False)],
 )
-def test_isolation_is_seen_in_windowss_paths(project, folder, path, expected):
-    script = f"""
-    include([[{ROOT}/cmake/detail/all.cmake]])
-    _opbuilder_isolated_folder(found)
-    message("<${{found}}>")
-    """
-    command = project.cmake, "-P", write(folder / "ask.cmake", script)
-    run(*command, env={"PYTHONPATH": path}).ok(f"<{expected}>")
+def test_isolation_is_seen_in_windowss_paths(project, pip, path, is_isolated):
+    project.python, project.env["PYTHONPATH"] = pip.python, path
+    result = project.write("find_package(OpBuilder REQUIRED)", "NONE").configure()
+    assert ("This build is isolated" in result.fails("torch").output) == is_isolated
 
 
 def test_a_repeated_command_holds_no_password(isolate, project, pip, folder):

@@ -93,8 +93,9 @@ def test_a_fixed_list_is_completed_and_linked(cuda, folder):
     nvcc = f"nvcc -Xcompiler -fPIC {TURING}"
     script = f"{nvcc} -dc a.cu b.cu && {nvcc} -dlink a.o b.o -o link.o && $CXX -shared *.o -o k.so"
     result = cuda.under_run("sh", "-c", script, options=["--arch", "9.0"], cwd=folder)
-    assert "nvlink warning" not in result.ok("for 9.0", "added sm_90").output
+    result.ok("for 9.0")
     assert codes(folder / "k.so") == "sm_75 sm_90"
+    assert "nvlink warning" not in result.ok("added sm_90").output
 
 
 def test_a_source_that_needs_a_newer_gpu_is_refused(cuda, folder):
