@@ -104,6 +104,11 @@ def test_no_function_that_spells_a_command_is_left_out(place):
         ("micromamba create -n x -c conda-forge cuda-version=12.1 cuda-nvvm-impl", fixes.WRONG),
         ("micromamba create -n x -c conda-forge cuda-version=12.6 gxx=14 cuda-nvcc", fixes.WRONG),
         ("micromamba create -n x -c conda-forge cuda-version=99.0 cuda-cccl", fixes.OUT_OF_REACH),
+        ("micromamba create -n x -c conda-forge 'cuda-version>=12,<12.2' cuda-crt", fixes.WRONG),
+        (
+            "micromamba create -n x -c conda-forge 'cuda-version>=99,<99.1' cuda-cccl",
+            fixes.OUT_OF_REACH,
+        ),
     ],
 )
 def test_a_wrong_command_does_not_pass_for_one_out_of_reach(place, command, kind):

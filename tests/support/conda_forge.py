@@ -36,7 +36,8 @@ def _index(*names):
 
 def gap(words):
     """Why conda-forge itself has what the command lacked, or "" if nothing shows that."""
-    release = _release(" ".join(words))
+    # `provision` asks for a range, which for a major version's first release holds that one alone.
+    release = _release(re.sub(r">=(\d+),<\1\.1\b", r"=\1.0", " ".join(words)))
     names = [word for word in words if re.fullmatch(r"cuda-[-a-z]+|lib[a-z]+-dev|cudnn|nccl", word)]
     # One recipe makes a library and its -dev.
     there, required = _index(*names, *(name.removesuffix("-dev") for name in names))
