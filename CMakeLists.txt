@@ -30,7 +30,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 install(
-  DIRECTORY cmake include modules toolchains
+  DIRECTORY cmake include modules toolchains python/opbuilder/_runtime
   DESTINATION share/OpBuilder
   PATTERN __pycache__ EXCLUDE
 )

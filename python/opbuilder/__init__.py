@@ -11,8 +11,6 @@ _ROOT = (
     if os.path.isdir(os.path.join(_HERE, "cmake"))
     else os.path.dirname(os.path.dirname(_HERE))
 )
-# The cache's rules are shared with the compiler launcher, which lives among CMake's scripts.
-__path__.append(os.path.join(_ROOT, "cmake", "detail", "scripts"))
 
 from ._builder import Compatibility, OpBuilder  # noqa: E402
 from ._errors import BuildError  # noqa: E402

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from . import BuildError, OpBuilder, _installing, _settings, cmake_dir
 from ._addresses import hide_secrets
 from ._rescue import shells
-from ._shared import cache, entries
+from ._runtime import cache, entries
 
 
 class _Parser(argparse.ArgumentParser):

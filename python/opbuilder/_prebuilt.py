@@ -13,7 +13,7 @@ from . import _gpus
 from ._errors import BuildError
 from ._jit import importing, manifest
 from ._recipe import Recipe, is_below, relative
-from ._shared import cache, cpu, shadows
+from ._runtime import cache, cpu, shadows
 
 STAMP_FORMAT = 2
 

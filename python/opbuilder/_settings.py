@@ -5,7 +5,7 @@ import sys
 import warnings
 from pathlib import Path
 
-from ._shared import cache
+from ._runtime import cache
 
 
 def switch(name: str, default: bool) -> bool:

@@ -80,7 +80,7 @@ def test_an_unknown_back_end_is_refused(cpu):
 
 
 def test_another_vendor_is_one_data_file(corex, pip, folder):
-    for name in ("cmake", "modules"):
+    for name in ("cmake", "modules", "python"):
         shutil.copytree(ROOT / name, folder / "copy" / name)
     write(
         folder / "copy/cmake/detail/vendors/acme.cmake",

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from opbuilder._shared import cache
+from opbuilder._runtime import cache
 
 
 def world(folder, case):

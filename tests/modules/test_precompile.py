@@ -99,7 +99,7 @@ def test_a_damaged_one_is_not_used(project):
 @pytest.mark.parametrize("option", ["-DOPBUILDER_PRECOMPILE=OFF", "-DSKBUILD_STATE=wheel"])
 def test_it_can_be_off(project, option):
     project.options.append(option)
-    assert "opbuilder_compile" not in build(project).ok().output + project.build("-v").output
+    assert "precompile.json" not in build(project).ok().output + project.build("-v").output
     assert not (project.binary / "_opbuilder/precompile.json").exists()
 
 

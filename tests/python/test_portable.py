@@ -1,4 +1,4 @@
-"""The Python package and CMake's scripts, in an interpreter that lacks what Windows lacks."""
+"""The Python package, in an interpreter that lacks what Windows lacks."""
 
 import sys
 
@@ -39,15 +39,13 @@ import opbuilder
 def walk(path, prefix):
     for module in pkgutil.iter_modules(path, prefix):
         # These do their work as they are imported.
-        if not module.name.endswith(("__main__", "opbuilder_stubs", ".setuptools")):
+        if not module.name.endswith(("__main__", ".stubs", ".setuptools")):
             imported = importlib.import_module(module.name)
             print("imported", module.name)
             walk(getattr(imported, "__path__", []), module.name + ".")
-sys.path.append(opbuilder.__path__[1])
-walk(opbuilder.__path__[:1], "opbuilder.")
-walk(opbuilder.__path__[1:], "")
+walk(opbuilder.__path__, "opbuilder.")
 """
-    names = "opbuilder._jit.building", "opbuilder.comm._handover", "opbuilder_probe"
+    names = "opbuilder._jit.building", "opbuilder.comm._handover", "opbuilder._runtime.probe"
     as_on_windows(code, folder, with_torch=True).ok(*(f"imported {name}" for name in names))
 
 
@@ -61,15 +59,16 @@ def locking(descriptor, mode, size):
     held.symmetric_difference_update({file})
 sys.modules["msvcrt"] = types.SimpleNamespace(locking=locking, LK_NBLCK="take", LK_UNLCK="free")
 
-from opbuilder import _settings
-from opbuilder._jit import request
-from opbuilder._shared import cache, cpu
+from opbuilder import _gpus, _settings
+from opbuilder._runtime import cache, cpu, entries
 os.environ.pop("XDG_CACHE_HOME", None), os.environ.pop("OPBUILDER_CACHE_DIR", None)
 root = _settings.cache_root()
 busy, idle = (cache.make_folder(root / f"jit/{name}-{'0' * 16}") for name in ("busy", "idle"))
-with cache.locked(busy, wait=True):
-    print("pruned", [entry.path.name[:4] for entry in cache.prune(root, 0)])
+with entries.locked(idle, wait=True):
+    pass
+with entries.locked(busy, wait=True):
+    print("pruned", [entry.path.name[:4] for entry in entries.prune(root, 0)])
 print(root, cache.open_to_all(root), held, platform.machine() in cpu.features())
-request.gpu_models()
+_gpus.models()
 """
     as_on_windows(code, folder).ok("pruned ['idle']", f"{folder}/opbuilder None set() True")

@@ -16,6 +16,7 @@ from opbuilder._diagnose import doctor, explain, torch_index
 from opbuilder._jit import manifest
 from opbuilder._jit.tree import Tree
 from opbuilder._rescue import variables
+from opbuilder._runtime import verify
 from support import mocks
 from support.project import run
 
@@ -102,10 +103,8 @@ def test_the_jit_loader_reads_them_and_tells_when_they_are_stale(name, folder, m
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_check_after_linking_reads_them(name):
-    code = "import sys, opbuilder_verify as v; print(v.advice('undefined symbol: f', sys.argv[1]))"
-    record = RECORDS / f"format_1_{name}.json"
-    result = run(sys.executable, "-B", "-c", code, record, cwd=_survey.SCRIPTS)
-    result.ok("Nothing that it links defines f")
+    advice = verify.advice("undefined symbol: f", RECORDS / f"format_1_{name}.json")
+    assert "Nothing that it links defines f" in advice
 
 
 def kinds(value, path=""):

@@ -17,6 +17,21 @@ function(_opbuilder_script out name)
   return(PROPAGATE ${out})
 endfunction()
 
+# A file of the Python package that a build runs. Only a checkout keeps it under python/.
+function(_opbuilder_runtime_file out name)
+  _opbuilder_own_path(folder _runtime)
+  if(NOT EXISTS "${folder}/__main__.py")
+    _opbuilder_own_path(folder python/opbuilder/_runtime)
+  endif()
+  set(${out} "${folder}/${name}" PARENT_SCOPE)
+endfunction()
+
+# The arguments with which an interpreter runs <module> of that package.
+function(_opbuilder_runtime_command out module)
+  _opbuilder_runtime_file(main __main__.py)
+  set(${out} "${main}" ${module} PARENT_SCOPE)
+endfunction()
+
 function(_opbuilder_glob_literal out folder)
   string(REGEX REPLACE "([[*?])" "[\\1]" folder "${folder}")
   string(REGEX REPLACE "/$" "" folder "${folder}")

@@ -68,7 +68,7 @@ endfunction()
 
 # Sets <out_open> to what any user can write to on the way to <paths>, and <out_strange> to what any
 # user could have made there. Write access for a group is fine.
-# open_to_all() in scripts/opbuilder_cache.py is the same rule, without <lenient>.
+# open_to_all() in _runtime/cache.py is the same rule, without <lenient>.
 function(_opbuilder_open_to_all out_open out_strange paths lenient)
   set(${out_open} "" PARENT_SCOPE)
   set(${out_strange} "" PARENT_SCOPE)

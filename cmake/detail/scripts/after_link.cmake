@@ -3,6 +3,7 @@
 # Takes BINARY, and optionally MODULE, LOADER (the generated file), PYTHON, DRIVER_STUB,
 # DLL_DIRS, RECORD and LDD, and the variables of check_symbols.cmake.
 cmake_minimum_required(VERSION 3.25...4.1)
+include("${CMAKE_CURRENT_LIST_DIR}/../core/files.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/../core/report.cmake")
 
 function(fail text)
@@ -68,11 +69,11 @@ Fix: add the file that defines it to SOURCES, or its library to LIBRARIES"
 endif()
 
 if(DEFINED PYTHON)
+  _opbuilder_runtime_command(script verify)
   execute_process(
     COMMAND
-      "${PYTHON}" -B "${CMAKE_CURRENT_LIST_DIR}/opbuilder_verify.py" "${BINARY}"
-      "--module=${MODULE}" "--loader=${placed}" "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}"
-      "--dll-dirs=${DLL_DIRS}"
+      "${PYTHON}" -B ${script} "${BINARY}" "--module=${MODULE}" "--loader=${placed}"
+      "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}" "--dll-dirs=${DLL_DIRS}"
     TIMEOUT 600
     RESULT_VARIABLE status
     OUTPUT_VARIABLE output

@@ -1,4 +1,4 @@
-# Runs after a module's link: notes what opbuilder_claims.py must check before the module is opened.
+# Runs after a module's link: notes what _runtime/claims.py must check before the module is opened.
 # It is done here since an installed binary may be stripped.
 #
 # Takes SETTINGS, a file that target/claims.cmake wrote.

@@ -101,12 +101,12 @@ function(survey_loading)
   endif()
 
   _opbuilder_cache_root(cache)
-  _opbuilder_script(script opbuilder_attempt.py)
+  _opbuilder_runtime_command(script attempt)
   _opbuilder_work(
     tried
     "${python_executable}"
     -B
-    "${script}"
+    ${script}
     --copy
     "--cache=${cache}"
     sample.so

@@ -1,4 +1,4 @@
-# Puts scripts/opbuilder_hipify.py before the compilers of a target that links HIP.
+# Puts _runtime/hipify.py before the compilers of a target that links HIP.
 include_guard(GLOBAL)
 
 function(_opbuilder_hipify_target target)
@@ -24,10 +24,10 @@ function(_opbuilder_hipify_target target)
     "theirs:LIST=${work};${torch_root};${toolkit_include_dirs}"
   )
   file(WRITE "${work}/hipify.json" "${settings}")
-  _opbuilder_script(script opbuilder_hipify.py)
+  _opbuilder_runtime_command(script hipify)
   foreach(language IN ITEMS CXX CUDA)
     _opbuilder_get(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
-    list(PREPEND launcher "${python_executable}" -B "${script}" "${work}/hipify.json")
+    list(PREPEND launcher "${python_executable}" -B ${script} "${work}/hipify.json")
     set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${launcher}")
   endforeach()
 endfunction()

@@ -53,11 +53,11 @@ Fix: ${fix}"
     )
   endif()
   get_target_property(name ${target} OUTPUT_NAME)
-  _opbuilder_script(script opbuilder_stubs.py)
+  _opbuilder_runtime_command(script stubs)
   add_custom_command(
     TARGET ${target}
     POST_BUILD
-    COMMAND "${python_executable}" -B "${script}" "$<TARGET_FILE_DIR:${target}>" ${name}
+    COMMAND "${python_executable}" -B ${script} "$<TARGET_FILE_DIR:${target}>" ${name}
     VERBATIM
   )
   install(FILES "$<TARGET_FILE_DIR:${target}>/${name}.pyi" DESTINATION "${destination}")

@@ -7,7 +7,7 @@ function(_opbuilder_cpu_features out)
     # There is no loader to check them either, so they only tell one CPU from another.
     cmake_host_system_information(RESULT native_features QUERY PROCESSOR_DESCRIPTION)
   elseif(NOT native_known)
-    _opbuilder_script(script opbuilder_cpu.py)
+    _opbuilder_runtime_command(script cpu)
     _opbuilder_run(
       probe
       60
@@ -15,7 +15,7 @@ function(_opbuilder_cpu_features out)
       -I
       -S
       -B
-      "${script}"
+      ${script}
     )
     if(NOT probe_status STREQUAL "0" OR NOT probe_output MATCHES "features: ([^\n]*)")
       _opbuilder_refuse(
@@ -64,7 +64,7 @@ function(_opbuilder_loader_cpu_check out target)
   _opbuilder_needed_cpu_features(features ${target})
   set(text "")
   if(NOT features STREQUAL "")
-    _opbuilder_code_for_loader(code opbuilder_cpu.py)
+    _opbuilder_code_for_loader(code cpu.py)
     list(JOIN features " " features)
     set(text "\n    ${code}\n    require_features(__name__, \"${features}\".split())\n")
   endif()

@@ -1,4 +1,4 @@
-# Puts scripts/opbuilder_compile.py, which precompiles torch's headers, before a target's compiler.
+# Puts _runtime/compile.py, which precompiles torch's headers, before a target's compiler.
 include_guard(GLOBAL)
 
 function(_opbuilder_use_precompiled_headers target)
@@ -53,10 +53,9 @@ function(_opbuilder_use_precompiled_headers target)
     "spare_memory:BOOL=${spare_memory}"
   )
   file(WRITE "${work}/precompile.json" "${settings}")
-  _opbuilder_script(script opbuilder_compile.py)
+  _opbuilder_runtime_command(script compile)
   set_property(
     TARGET ${target}
-    PROPERTY
-      CXX_COMPILER_LAUNCHER "${python_executable}" -S -B "${script}" "${work}/precompile.json"
+    PROPERTY CXX_COMPILER_LAUNCHER "${python_executable}" -S -B ${script} "${work}/precompile.json"
   )
 endfunction()

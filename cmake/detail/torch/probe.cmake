@@ -1,4 +1,4 @@
-# Runs scripts/opbuilder_probe.py, once for each state of an environment.
+# Runs _runtime/probe.py, once for each state of an environment.
 include_guard(GLOBAL)
 
 # Sets <out_report> to the probe's JSON ("" if it wrote none), <out_output> to what it printed, and
@@ -8,9 +8,9 @@ function(_opbuilder_run_probe out_report out_output out_status interpreter)
   foreach(
     name
     IN
-    ITEMS dlls libraries requirements wheels probe
+    ITEMS __main__ dlls libraries requirements wheels probe
   )
-    _opbuilder_script(script opbuilder_${name}.py)
+    _opbuilder_runtime_file(script ${name}.py)
     file(MD5 "${script}" code)
     string(APPEND key ${code})
   endforeach()
@@ -39,7 +39,8 @@ function(_opbuilder_run_probe out_report out_output out_status interpreter)
     set(check "import sys\nif sys.version_info < (3, 10): sys.exit(sys.version)")
     _opbuilder_ask(probe "${interpreter}" -B -c "${check}")
     if(probe_status STREQUAL "0")
-      _opbuilder_work(probe "${interpreter}" -B "${script}" "${work}/probe.json")
+      _opbuilder_runtime_command(script probe)
+      _opbuilder_work(probe "${interpreter}" -B ${script} "${work}/probe.json")
     endif()
     set(${out_output} "${probe_output}" PARENT_SCOPE)
     set(${out_status} "${probe_status}" PARENT_SCOPE)

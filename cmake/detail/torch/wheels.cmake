@@ -1,4 +1,4 @@
-# Judges NVIDIA's wheels against what torch requires. scripts/opbuilder_wheels.py gives the facts,
+# Judges NVIDIA's wheels against what torch requires. _runtime/wheels.py gives the facts,
 # which these functions read from their caller's wheel_* variables.
 include_guard(GLOBAL)
 

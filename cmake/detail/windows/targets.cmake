@@ -98,7 +98,7 @@ function(_opbuilder_windows_set_search_path target closure)
 endfunction()
 
 # The lines of a loader that register DLL folders and open the binary. A loader stands alone, so it
-# gets a copy of scripts/opbuilder_dlls.py.
+# gets a copy of _runtime/dlls.py.
 function(_opbuilder_windows_loader_opening out target)
   _opbuilder_get(dirs TARGET ${target} PROPERTY _OPBUILDER_DLL_DIRS)
   _opbuilder_get(built TARGET ${target} PROPERTY _OPBUILDER_OWN_DLL_DIRS)
@@ -109,7 +109,7 @@ function(_opbuilder_windows_loader_opening out target)
     _opbuilder_json_string(dir "${dir}")
     _opbuilder_json_append(items "${dir}")
   endforeach()
-  _opbuilder_code_for_loader(text opbuilder_dlls.py)
+  _opbuilder_code_for_loader(text dlls.py)
   set(${out} "${text}\n    library = open_binary(__name__, path, [${items}])" PARENT_SCOPE)
 endfunction()
 

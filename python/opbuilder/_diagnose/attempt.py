@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import subprocess
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from .. import _settings
+from .. import _runtime, _settings
 from . import survey
 from .causes import Cause
 from .examination import Examination, Problem
@@ -42,15 +41,15 @@ def _ways(examination: Examination, given: str | None) -> Iterator[Step]:
 
 
 def _load(plan: list[Step], record: survey.Record) -> list[Problem]:
-    script = str(Path(survey.SCRIPTS, "opbuilder_attempt.py"))
     options = f"--cache={_settings.cache_root()}", f"--seconds={record['_survey']['seconds']}"
-    command = [record["python"]["executable"], "-B", script, *options, json.dumps(plan)]
+    python = record["python"]["executable"]
+    command = [python, "-B", _runtime.MAIN, "attempt", *options, json.dumps(plan)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     try:
         outcome = json.loads(done.stdout.splitlines()[-1])
     except (IndexError, ValueError):
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ValueError(f"{command[0]} could not try the import: {reason}") from None
+        raise ValueError(f"{python} could not try the import: {reason}") from None
     symptom = outcome["symptom"]
     return [(symptom, Cause(outcome["cause"], outcome["fix"]))] if symptom else []
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .. import _settings
 from .._errors import BuildError
 from .._jit import building, tools
-from .._shared import cache
+from .._runtime import cache
 
 
 def problems() -> Iterator[tuple[str, str]]:

@@ -11,7 +11,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import linker, survey
+from .. import _runtime
+from . import linker
 from .elf import Library, NotALibrary
 
 LOCATE_SECONDS = 30
@@ -85,8 +86,8 @@ def is_module_name(subject: str) -> bool:
 
 
 def locate(python: str, name: str | None) -> dict[str, Any]:
-    """Asks the interpreter. See opbuilder_locate.py."""
-    command = [python, "-B", str(survey.SCRIPTS / "opbuilder_locate.py"), *filter(None, [name])]
+    """Asks the interpreter. See _runtime/locate.py."""
+    command = [python, "-B", _runtime.MAIN, "locate", *filter(None, [name])]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=LOCATE_SECONDS

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal
 
 from .. import _survey
-from .._survey import SCRIPTS, Record
+from .._survey import Record
 
-__all__ = ["SCRIPTS", "Record", "take"]
+__all__ = ["Record", "take"]
 
 
 def take(python: str | None, scope: Literal["all", "torch", "toolkit"]) -> Record:

@@ -18,7 +18,7 @@ from typing import Any
 
 from .. import _gpus, _settings
 from .._errors import BuildError
-from .._shared import cache, entries, shadows
+from .._runtime import cache, entries, shadows
 from . import manifest, publishing, workspace
 from .inputs import Inputs
 from .manifest import Build, read_json, write_json

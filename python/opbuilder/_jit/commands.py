@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .._shared import includes
+from .._runtime import includes
 from . import tools
 from .tree import Tree
 

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from .._errors import BuildError
-from .._shared import claims, cpu
+from .._runtime import claims, cpu
 from .manifest import Build
 
 _lock = threading.RLock()
@@ -40,7 +40,7 @@ def _open(path: str, name: str, wanted: dict[str, Any], dll_dirs: list[str]) -> 
     except ImportError as error:
         raise BuildError(str(error)) from None
     if sys.platform == "win32":
-        from .._shared import dlls
+        from .._runtime import dlls
 
         library = dlls.open_binary(name, path, dll_dirs)
     else:

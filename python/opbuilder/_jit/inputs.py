@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .. import _ROOT
-from .._shared import shadows
+from .. import _ROOT, _runtime
+from .._runtime import shadows
 from . import commands, manifest, tools
 from .tree import Tree
 
@@ -74,6 +74,7 @@ class Inputs:
 
         toolkit = tree.record["toolkit"] or {}
         shared = [*implied, tree.record["python"]["prefix"], toolkit.get("root"), "/bin"]
+        shared.append(_runtime.FOLDER)
         shared += [os.path.join(_ROOT, name) for name in ("cmake", "include", "modules")]
         shared += [part["include_dir"] for part in (toolkit.get("components") or {}).values()]
         #: The folders of the system, the environment and the tools.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _gpus
-from .._shared import cache, cpu, shadows
+from .._runtime import cache, cpu, shadows
 
 FORMAT = 2
 # Larger files are libraries, known by date and size alone.

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from .._shared import cache, entries
+from .._runtime import cache, entries
 from . import manifest
 from .manifest import Build
 from .request import digest

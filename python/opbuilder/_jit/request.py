@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from .._shared import cpu
+from .._runtime import cpu
 from . import flags
 
 PathLike = str | os.PathLike[str]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .. import _settings
 from .._errors import BuildError
-from .._shared import cache
+from .._runtime import cache
 from . import manifest
 from .manifest import Build
 from .request import PathLike, Request
@@ -52,7 +52,7 @@ def get(
         )
 
     # A hit needs none of this.
-    from .._shared import entries
+    from .._runtime import entries
     from . import building
 
     limit = _settings.cache_limit()

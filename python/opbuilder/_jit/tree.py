@@ -7,19 +7,14 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _ROOT, _settings, _survey
 from .._errors import BuildError
-from .._shared import cache
+from .._runtime import cache, probe
 from . import tools
 from .generate import generate
 from .request import Extension, Project, Request
-
-if TYPE_CHECKING:
-    import opbuilder_probe as probe
-else:
-    from .. import opbuilder_probe as probe
 
 
 class CompileError(BuildError):

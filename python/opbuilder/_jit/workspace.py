@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .._shared import cache, entries, locks
+from .._runtime import cache, entries, locks
 from .manifest import read_json, write_json
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from .. import _installing, _settings, _survey
 from .._errors import BuildError
-from .._shared import cache, entries
+from .._runtime import cache, entries
 from . import mirrors
 from .variables import say
 

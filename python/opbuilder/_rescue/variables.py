@@ -17,7 +17,7 @@ from typing import NamedTuple
 from .. import _settings, _survey
 from .._errors import BuildError
 from .._jit import tools
-from .._shared import cache, entries
+from .._runtime import cache, entries
 
 #: What each variable was and what we made it, so that a nested call starts from the user's own.
 REPLACED = "_OPBUILDER_REPLACED"

@@ -1,6 +1,6 @@
 """Compile a hipified copy of a source and of the project's headers that it includes.
 
-Usage: opbuilder_hipify.py SETTINGS COMMAND...
+Usage: hipify SETTINGS COMMAND...
 
 The copies lie beside the object file, and are made anew for each compile. The dependency file and
 the compiler's messages name the originals, so an edit rebuilds just what it would with CUDA.

@@ -1,6 +1,6 @@
 """Find a module's file without importing it or the packages above it.
 
-Usage: opbuilder_locate.py [NAME]
+Usage: locate [NAME]
 
 Prints, as the last line, a JSON object on this interpreter and on where the module is.
 """
@@ -44,7 +44,7 @@ def locate(name: str) -> dict[str, object]:
 
 if __name__ == "__main__":
     # As for `python -c`.
-    sys.path[0] = os.getcwd()
+    sys.path.insert(0, os.getcwd())
     facts = {
         "executable": os.path.realpath(sys.executable),
         "suffixes": importlib.machinery.EXTENSION_SUFFIXES,

@@ -1,6 +1,6 @@
 """Describe this interpreter and its torch to CMake, in one start-up.
 
-Usage: opbuilder_probe.py OUTPUT
+Usage: probe OUTPUT
 
 Writes flat JSON objects under "python" and "torch", in which "odd_wheels" and "shadows" are
 lists of flat objects. It reports facts and decides nothing.
@@ -19,14 +19,9 @@ import site
 import sys
 import sysconfig
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING or not __package__:
-    import opbuilder_dlls
-    import opbuilder_libraries
-    import opbuilder_wheels
-else:
-    from . import opbuilder_dlls, opbuilder_libraries, opbuilder_wheels
+from . import dlls, libraries, wheels
 
 Facts = dict[str, Any]
 
@@ -54,9 +49,7 @@ def for_cmake(facts: Any) -> Any:
 
 
 def package_folders() -> list[Path]:
-    """Every folder on sys.path, less the one that holds this script."""
-    here = Path(__file__).resolve().parent
-    return [Path(p) for p in unique(sys.path) if os.path.isdir(p) and Path(p) != here]
+    return [Path(p) for p in unique(sys.path) if os.path.isdir(p)]
 
 
 def nvidia_wheels() -> list[str]:
@@ -95,7 +88,7 @@ def describe_python() -> Facts:
         "glibc": platform.libc_ver()[1],
         "wheel_roots": [str(f / "nvidia") for f in folders if (f / "nvidia").is_dir()],
         "wheels": nvidia_wheels(),
-        "odd_wheels": opbuilder_wheels.describe(folders),
+        "odd_wheels": wheels.describe(folders),
         "depends": unique(
             [
                 *(str(f) for f in folders if f.name.endswith("-packages")),
@@ -113,9 +106,9 @@ def describe_python() -> Facts:
 def openmp_runtime(library: Path) -> str:
     """The file that serves torch's OpenMP calls; numpy or MKL may have loaded another."""
     if sys.platform == "win32":
-        names = [name.lower() for name in opbuilder_dlls.imported_dlls(str(library))]
+        names = [name.lower() for name in dlls.imported_dlls(str(library))]
         runtimes = [name for name in names if re.match("libi?omp|vcomp", name)]
-        loaded = opbuilder_libraries.loaded()
+        loaded = libraries.loaded()
         return next((path for path in loaded if os.path.basename(path).lower() in runtimes), "")
 
     class DlInfo(ctypes.Structure):
@@ -185,7 +178,7 @@ def torch_library(root: Path, name: str) -> Path:
     if sys.platform != "win32":
         return root / "lib" / f"lib{name}.so"
     # Conda moves it out of the package.
-    loaded = (path for path in opbuilder_libraries.loaded() if path.endswith(f"/{name}.dll"))
+    loaded = (path for path in libraries.loaded() if path.endswith(f"/{name}.dll"))
     return Path(next(loaded, root / "lib" / f"{name}.dll"))
 
 
@@ -210,7 +203,7 @@ def describe_torch(may_fork: bool = False) -> Facts:
     include_dirs += [Path(p, name) for p in prefixes for name in ("include", "Library/include")]
     bindings, core = torch_library(root, "torch_python"), torch_library(root, "torch_cpu")
     headers = next((d for d in include_dirs if (d / "ATen" / "ATen.h").exists()), None)
-    loaded = opbuilder_libraries.loaded()
+    loaded = libraries.loaded()
     cuda_libraries = [p for p in loaded if re.search(CUDA_LIBRARY, p)]
     libstdcxx = next((p for p in loaded if "/libstdc++.so" in p), "")
     if may_fork and (torch.version.cuda or getattr(torch.version, "hip", None)):
@@ -245,9 +238,9 @@ def describe_torch(may_fork: bool = False) -> Facts:
         "libstdcxx": libstdcxx,
         "glibcxx": glibcxx_level(libstdcxx),
         "cuda_libraries": cuda_libraries,
-        "cuda_versions": [opbuilder_libraries.version(p) or "-" for p in cuda_libraries],
+        "cuda_versions": [libraries.version(p) or "-" for p in cuda_libraries],
         "libraries": os.pathsep.join(p for p in loaded if "/lib" in p[p.rindex("/") :]),
-        "shadows": opbuilder_libraries.shadows(loaded),
+        "shadows": libraries.shadows(loaded),
         "depends": [torch.version.__file__, str(core), libstdcxx],
         **pybind11_copies(include_dirs),
         **language_needs(package, headers or root),

@@ -1,6 +1,6 @@
 """Describe what lies outside an isolated build: who started it, and for which torch.
 
-Usage: opbuilder_isolation.py OUTPUT ISOLATED_FOLDER SOURCE_FOLDER
+Usage: isolation OUTPUT ISOLATED_FOLDER SOURCE_FOLDER
 
 Writes one JSON object, whose lists are the words of commands. It reports facts and decides nothing.
 """
@@ -19,9 +19,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-import opbuilder_frontend
-from opbuilder_probe import package_folders, read
-from opbuilder_requirements import holds, installed, normal, satisfies
+from . import MAIN
+from .frontend import Frontend, ancestors, identify, uv_environment
+from .probe import package_folders, read
+from .requirements import holds, installed, normal, satisfies
 
 
 def settings_of(project: Path) -> dict[str, Any]:
@@ -58,7 +59,7 @@ def build_requirements(settings: dict[str, Any]) -> list[str]:
 
 def torch_in(python: str, env: dict[str, str]) -> dict[str, str]:
     """Found as that interpreter would find it, but not imported."""
-    command = [python, "-B", str(Path(__file__).with_name("opbuilder_locate.py")), "torch.version"]
+    command = [python, "-B", MAIN, "locate", "torch.version"]
     facts: dict[str, Any] = {}
     with suppress(OSError, IndexError, ValueError, KeyError, SyntaxError):
         lines = subprocess.run(command, env=env, capture_output=True).stdout.splitlines()
@@ -99,7 +100,7 @@ def hide_passwords(words: list[str]) -> list[str]:
 
 
 def describe(isolated: str, source: Path) -> dict[str, Any]:
-    chain = list(opbuilder_frontend.ancestors())
+    chain = list(ancestors())
     inside = list(takewhile(lambda process: isolated in process.env.get("PATH", ""), chain))
     chain = chain[len(inside) :] if inside else []
     # A back end runs in the project's folder.
@@ -109,13 +110,13 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
     metadata = settings.get("project", {})
     name = next(iter(fields(project / "PKG-INFO", "Name")), metadata.get("name", ""))
 
-    frontend = opbuilder_frontend.identify(chain, name) if chain else None
+    frontend = identify(chain, name) if chain else None
     env, words = (chain[0].env, chain[0].words) if frontend else (outside(isolated), [])
     if not frontend:
         python = "" if isolated in sys.prefix else sys.executable
         if not python and not chain and (uv := os.environ.get("UV")):
-            python = opbuilder_frontend.uv_environment(uv, [], str(project), env)
-        frontend = opbuilder_frontend.Frontend(python, True, [], [], "")
+            python = uv_environment(uv, [], str(project), env)
+        frontend = Frontend(python, True, [], [], "")
     torch = torch_in(frontend.python, env)
 
     needs = fields(project / "PKG-INFO", "Requires-Dist") or metadata.get("dependencies", [])

@@ -1,6 +1,6 @@
 """Write a .pyi file for a freshly built module, with pybind11-stubgen.
 
-Usage: opbuilder_stubs.py FOLDER NAME
+Usage: stubs FOLDER NAME
 """
 
 import shutil

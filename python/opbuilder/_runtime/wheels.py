@@ -6,12 +6,9 @@ import csv
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING or not __package__:
-    import opbuilder_requirements as requirements
-else:
-    from . import opbuilder_requirements as requirements
+from . import requirements
 
 
 def libraries(info: Path) -> dict[str, str]:

@@ -12,10 +12,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import opbuilder_cache as cache
-import opbuilder_entries as entries
-import opbuilder_shadows as shadows
-from opbuilder_includes import include_folders, read_depfile
+from . import MAIN, cache, entries, shadows
+from .includes import include_folders, read_depfile
 
 PLUGIN = Path(__file__).with_name("instantiate_plugin.cpp")
 # Collecting garbage would touch every page of the header, for a few percent of the memory.
@@ -92,7 +90,7 @@ class Precompiled(NamedTuple):
     def start_writing(self) -> None:
         """Writes it in a process that outlives this build."""
         subprocess.Popen(
-            [sys.executable, "-S", "-B", __file__, json.dumps(self)],
+            [sys.executable, "-S", "-B", MAIN, "precompiled", json.dumps(self)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

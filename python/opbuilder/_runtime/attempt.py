@@ -1,6 +1,6 @@
 """Load binaries in a fresh process, as a user's would, and say why that fails.
 
-Usage: opbuilder_attempt.py [--cache FOLDER] [--copy] [--seconds N] PLAN
+Usage: attempt [--cache FOLDER] [--copy] [--seconds N] PLAN
 
 PLAN is a JSON list of what to load. Each has a `file`, the modules to `import` before it, and
 perhaps the `root` that they lie in. With --copy it is just a file, which is loaded from the cache.

@@ -1,6 +1,6 @@
 """Find the environment variable, and the file, that make `import torch` fail.
 
-Usage: opbuilder_blame.py OUTPUT
+Usage: blame OUTPUT
 
 Writes {"cause": ..., "fix": ...}, both empty when no variable is to blame. A variable is
 blamed only when the import really works without it.
@@ -17,7 +17,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import opbuilder_libraries
+from . import libraries
 
 SUSPECTS = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH")
 
@@ -43,7 +43,7 @@ def mentions(library: Path, symbol: str) -> bool:
 
 def shadowing(variable: str, error: str) -> list[tuple[Path, Path]]:
     """Pairs of a library that the variable offers and the copy it hides, narrowed by the error."""
-    pairs = opbuilder_libraries.hiding(variable)
+    pairs = libraries.hiding(variable)
     symbol = re.search(r"undefined symbol: (\w+)", error)
     if symbol:
         likely = [p for p in pairs if mentions(p[1], symbol[1]) and not mentions(p[0], symbol[1])]
@@ -62,7 +62,7 @@ def blame() -> tuple[str, str]:
         entries = [entry for entry in os.environ.get(name, "").split(os.pathsep) if entry]
         if not entries or import_error(**{name: ""}) is not None:
             continue
-        pairs = shadowing(name, error) if name in opbuilder_libraries.VARIABLES else []
+        pairs = shadowing(name, error) if name in libraries.VARIABLES else []
         if not pairs:
             return f"{name}={os.environ[name]} breaks it.", f"unset {name}"
         cause = "\n".join(

@@ -1,6 +1,6 @@
 """Launches a C++ compile, with a precompiled header for the source's opening torch headers.
 
-Usage: opbuilder_compile.py SETTINGS COMPILER ARGUMENT...
+Usage: compile SETTINGS COMPILER ARGUMENT...
 
 The header is only ever a shortcut. A compile that fails with it is repeated without it, so the
 user sees the real errors, and nothing fails that would have compiled.
@@ -15,10 +15,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import opbuilder_cache as cache
-import opbuilder_entries as entries
-from opbuilder_includes import precompilable, read_depfile, write_depfile
-from opbuilder_precompiled import Precompiled, stamp
+from . import cache, entries
+from .includes import precompilable, read_depfile, write_depfile
+from .precompiled import Precompiled, stamp
 
 PER_SOURCE = ("-o", "-c", "-MF", "-MT")
 # These put text before the source's own first line, or hide flags from us.

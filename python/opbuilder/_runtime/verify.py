@@ -12,9 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import opbuilder_attempt
-import opbuilder_dlls
-import opbuilder_libraries
+from . import attempt, dlls, libraries
 
 NO_DRIVER = re.compile(
     r"lib(cuda|nvidia-ml)\.so\.1: cannot open|no NVIDIA driver|driver version is insufficient"
@@ -31,7 +29,7 @@ def stand_in_for_driver(stub: str) -> None:
 
 
 def openmp_runtimes() -> list[str]:
-    return [p for p in opbuilder_libraries.loaded() if re.search(r"/lib[gi]?omp5?[-.][^/]*$", p)]
+    return [p for p in libraries.loaded() if re.search(r"/lib[gi]?omp5?[-.][^/]*$", p)]
 
 
 def load_and_compare(args: argparse.Namespace) -> None:
@@ -62,7 +60,7 @@ def load(args: argparse.Namespace) -> None:
             "Fix: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), or set MODULE_NAME to match"
         )
     if sys.platform == "win32" and not args.loader:
-        opbuilder_dlls.open_binary(args.module, str(args.binary), args.dll_dirs.split("*"))
+        dlls.open_binary(args.module, str(args.binary), args.dll_dirs.split("*"))
     if not args.loader and leaf not in defined:
         torch.ops.load_library(str(args.binary))
         return
@@ -140,7 +138,7 @@ def main() -> int:
             print(f"not fully loaded, as it imports {package}, which is not installed yet")
             return 0
         text = f"{type(cause).__name__}: {cause}"
-        known = opbuilder_attempt.known_cause(text, str(args.binary))
+        known = attempt.known_cause(text, str(args.binary))
         more = "Cause: {}\nFix: {}".format(*known) if known else advice(str(cause), args.record)
         print(f"{text}\n{more}".strip())
         return 1

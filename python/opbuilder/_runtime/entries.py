@@ -14,14 +14,9 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING or not __package__:
-    import opbuilder_cache as cache
-    import opbuilder_locks as locks
-else:
-    from . import opbuilder_cache as cache
-    from . import opbuilder_locks as locks
+from . import cache, locks
 
 KINDS = ("jit", "headers")
 #: A shell or a running build may be using these, or they were downloaded. They have no limit.
