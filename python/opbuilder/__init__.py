@@ -1,21 +1,13 @@
 """Build and load PyTorch extensions in the environment you have."""
 
 import importlib
-import os
 from types import ModuleType
 
-_HERE = os.path.dirname(os.path.abspath(__file__))
-# A wheel holds the CMake package inside this one. A checkout holds it at its root.
-_ROOT = (
-    _HERE
-    if os.path.isdir(os.path.join(_HERE, "cmake"))
-    else os.path.dirname(os.path.dirname(_HERE))
-)
-
-from ._builder import Compatibility, OpBuilder  # noqa: E402
-from ._errors import BuildError  # noqa: E402
-from ._load import load, load_inline, load_project  # noqa: E402
-from ._rescue.activation import activate  # noqa: E402
+from ._builder import Compatibility, OpBuilder
+from ._errors import BuildError
+from ._load import load, load_inline, load_project
+from ._paths import cmake_dir
+from ._run.activation import activate
 
 __all__ = [
     "BuildError",
@@ -27,11 +19,6 @@ __all__ = [
     "load_inline",
     "load_project",
 ]
-
-
-def cmake_dir() -> str:
-    """The folder that holds OpBuilderConfig.cmake, for -DOpBuilder_DIR."""
-    return os.path.join(_ROOT, "cmake")
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -102,8 +102,8 @@ class OpBuilder:
         """Whether the op can be built here. It configures, but compiles none of the sources."""
         import tempfile
 
-        from ._jit.tools import Progress
         from ._jit.tree import Tree
+        from ._progress import Progress
 
         try:
             request = self._request()

@@ -11,9 +11,12 @@ import sys
 import time
 from typing import Any, NoReturn
 
-from . import BuildError, OpBuilder, _installing, _settings, cmake_dir
+from . import _installing, _settings
 from ._addresses import hide_secrets
-from ._rescue import shells
+from ._builder import OpBuilder
+from ._errors import BuildError
+from ._paths import cmake_dir
+from ._run import shells
 from ._runtime import cache, entries
 
 
@@ -87,16 +90,16 @@ def _torch_index(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from ._rescue import running
+    from ._run.command import run
 
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise ValueError("run needs a command, as in: opbuilder run -- pip install X")
-    return running.run(command, args.python, args.host_compiler, args.arch)
+    return run(command, args.python, args.host_compiler, args.arch)
 
 
 def _env(args: argparse.Namespace) -> None:
-    from ._rescue import variables
+    from ._run import variables
 
     choices = variables.choose(args.python, args.host_compiler, args.arch)
     script = shells.script(args.shell, choices.variables)
@@ -108,12 +111,12 @@ def _env(args: argparse.Namespace) -> None:
 
 
 def _provision(args: argparse.Namespace) -> None:
-    from ._rescue import provision
+    from ._provision.command import run
 
-    provision.run(args.python, args.channel, args.dry_run)
+    run(args.python, args.channel, args.dry_run)
 
 
-def _add_rescue_commands(commands: Any, python: argparse.ArgumentParser) -> None:
+def _add_commands_for_other_builds(commands: Any, python: argparse.ArgumentParser) -> None:
     choices = argparse.ArgumentParser(add_help=False, parents=[python])
     choices.add_argument("--host-compiler", metavar="PATH", help="default: one that fits")
     choices.add_argument(
@@ -176,7 +179,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--base-url", metavar="URL", help="a mirror of PyTorch's /whl")
     command.set_defaults(run=_torch_index)
 
-    _add_rescue_commands(commands, python)
+    _add_commands_for_other_builds(commands, python)
 
     command = commands.add_parser("build", help="compile ops ahead of time")
     command.add_argument("ops", nargs="+", metavar="MODULE[:CLASS]", help="default: all its ops")

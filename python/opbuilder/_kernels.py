@@ -10,12 +10,14 @@ from typing import Any
 
 import torch
 
-from . import _ROOT, BuildError, load_project
+from ._errors import BuildError
+from ._load import load_project
+from ._paths import ROOT
 
 
 class Kernels:
     def __init__(self, project: str, interface: int) -> None:
-        self._folder = os.path.join(_ROOT, "kernels", project)
+        self._folder = os.path.join(ROOT, "kernels", project)
         self._name = f"opbuilder_{project}"
         self._cuda_setting = f"{self._name.upper()}_CUDA"
         self._interface = interface

@@ -17,7 +17,7 @@ from torch.utils.cpp_extension import CppExtension, CUDAExtension
 from ._errors import BuildError
 from ._jit.generate import write_if_changed
 from ._jit.request import digest
-from ._rescue import activation, variables
+from ._run import activation, variables
 
 __all__ = ["CUDA_HOME", "BuildExtension", "CUDAExtension", "CppExtension"]
 

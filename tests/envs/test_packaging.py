@@ -55,7 +55,7 @@ def test_it_installs_from_git_with_no_torch(tmp_path):
     assert "torch" not in pip(python, "list").ok("cmake", "ninja").output
     folder = run(python.with_name("opbuilder"), "cmake-dir", env={}).ok().output.strip()
     run("ls", f"{folder}/OpBuilderConfig.cmake", f"{folder}/../modules/TorchExtension.cmake").ok()
-    code = "from opbuilder._jit.tools import find; print(find('cmake'), find('ninja'))"
+    code = "from opbuilder._tools import find; print(find('cmake'), find('ninja'))"
     assert run(python, "-c", code, env=NOT_ACTIVATED).ok().output.count(f"{tmp_path}/venv") == 2
 
 

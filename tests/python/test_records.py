@@ -11,11 +11,11 @@ import types
 from pathlib import Path
 
 import pytest
-from opbuilder import BuildError, _survey
+from opbuilder import BuildError, _cmake
 from opbuilder._diagnose import doctor, explain, torch_index
 from opbuilder._jit import manifest
 from opbuilder._jit.tree import Tree
-from opbuilder._rescue import variables
+from opbuilder._run import variables
 from opbuilder._runtime import verify
 from support import mocks
 from support.project import run
@@ -36,7 +36,7 @@ def survey(monkeypatch, folder):
     def use(name):
         private = {"pip": "pip install", "conda": None, "blocked": [], "seconds": 120}
         record = {**stored(name), "_survey": private}
-        monkeypatch.setattr(_survey, "run_script", lambda *_: record)
+        monkeypatch.setattr(_cmake, "run_script", lambda *_: record)
         return record
 
     return use
@@ -79,7 +79,7 @@ def test_run_reports_the_choices_or_the_refusal(capsys):
     variables.report(variables.Choices({}, {}, "", stored("cuda")))
     assert "torch 2.5.1, GCC 12.2 (/usr/bin/c++)" in capsys.readouterr().err
     with pytest.raises(BuildError, match=r"(?s)CUDA is needed.*Fix: conda install"):
-        _survey.raise_problem(stored("refused"))
+        _cmake.raise_problem(stored("refused"))
 
 
 @pytest.mark.parametrize("name", NAMES)

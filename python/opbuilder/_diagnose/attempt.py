@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _runtime, _settings
-from . import survey
+from .._cmake import Record
 from .causes import Cause
 from .examination import Examination, Problem
 
@@ -27,7 +27,7 @@ def _import_name(examination: Examination, given: str | None) -> tuple[list[str]
     return [*binary.path.parent.relative_to(root).parts, binary.leaf], str(root)
 
 
-def _ways(examination: Examination, given: str | None) -> Iterator[Step]:
+def _imports_of(examination: Examination, given: str | None) -> Iterator[Step]:
     """It is sound if one of these loads it."""
     binary, torch = examination.binary, examination.record["torch"]
     parts, root = _import_name(examination, given)
@@ -40,8 +40,8 @@ def _ways(examination: Examination, given: str | None) -> Iterator[Step]:
         yield {**step, "import": parts[:1]}
 
 
-def _load(plan: list[Step], record: survey.Record) -> list[Problem]:
-    options = f"--cache={_settings.cache_root()}", f"--seconds={record['_survey']['seconds']}"
+def _load(plan: list[Step], record: Record) -> list[Problem]:
+    options = f"--cache={_settings.cache_root()}", f"--seconds={record['_cmake']['seconds']}"
     python = record["python"]["executable"]
     command = [python, "-B", _runtime.MAIN, "attempt", *options, json.dumps(plan)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
@@ -56,12 +56,12 @@ def _load(plan: list[Step], record: survey.Record) -> list[Problem]:
 
 def problems(examinations: list[Examination], given: str | None) -> list[list[Problem]]:
     """Those of each. `given` is the name of the module or package that was asked about."""
-    ways = [list(_ways(examination, given)) for examination in examinations]
+    imports = [list(_imports_of(examination, given)) for examination in examinations]
     # Importing torch is slow, so a package's binaries are first tried together.
-    if len(ways) > 1 and not _load([first for first, *_ in ways], examinations[0].record):
-        return [[] for _ in ways]
+    if len(imports) > 1 and not _load([first for first, *_ in imports], examinations[0].record):
+        return [[] for _ in imports]
     found = []
-    for examination, steps in zip(examinations, ways, strict=True):
+    for examination, steps in zip(examinations, imports, strict=True):
         for step in steps:
             if not (outcome := _load([step], examination.record)):
                 break

@@ -8,10 +8,10 @@ import re
 import shlex
 from typing import NamedTuple
 
+from .._cmake import Record
 from . import names
 from .elf import Library
 from .linker import Failure, Process
-from .survey import Record
 
 TORCH_LIBRARY = re.compile(
     r"lib(c10|torch)(_(cpu|cuda|hip|xpu|python|nvshmem)(_\w+)?)?\.so|libshm\.so"
@@ -48,7 +48,7 @@ class Diagnosis:
         return self._version(failure) if failure.kind == "version" else self._symbol(failure)
 
     def _copies(self, name: str, user: Library) -> list[Library]:
-        """Each library of that name, on the loader's way or in the environment."""
+        """Each library of that name, where the loader looks or in the environment."""
         paths = [place.path for place in self.process.places(name, user)]
         paths += [os.path.join(folder, name) for folder in self.folders]
         return list(dict.fromkeys(filter(None, map(self.process.open, paths))))
@@ -117,8 +117,8 @@ class Diagnosis:
         used = self.process.by_name[failure.expected]
         family = re.match(r"[^\d]*", failure.name)
         assert family
-        offered = [v for v in used.versions if re.fullmatch(re.escape(family[0]) + r"[\d.]+", v)]
-        has = f"goes up to {offered[-1]}" if offered else "is of another release"
+        defined = [v for v in used.versions if re.fullmatch(re.escape(family[0]) + r"[\d.]+", v)]
+        has = f"goes up to {defined[-1]}" if defined else "is of another release"
         if failure.name.startswith("GLIBC_"):
             text = f"it was built for a newer glibc than this system's, which {has}."
             return Cause(text, self.rebuild, used.path)

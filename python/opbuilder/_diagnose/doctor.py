@@ -9,9 +9,9 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from .. import _ROOT
-from . import jit, survey
-from .survey import Record
+from .._cmake import Record
+from .._paths import ROOT
+from . import environment, jit
 
 MOST_ROWS = 8
 SEVERITIES = ["error", "warning", "note"]
@@ -45,7 +45,7 @@ def _ops(record: Record) -> list[dict[str, Any]]:
     cpu = cpu and not {"kernels", "jit"} & {*stopped}
     # Our own ops use their GPU kernels only on NVIDIA's GPUs.
     for_nvidia = _gpu_kind(record) in ("CUDA", None)
-    for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):
+    for project in sorted(Path(ROOT, "kernels").glob("*/CMakeLists.txt")):
         has_cuda = for_nvidia and any(project.parent.rglob("*.cu"))
         ops.append({"name": project.parent.name, "cpu": cpu, "cuda": cuda if has_cuda else None})
     return ops
@@ -157,7 +157,7 @@ def _screen(report: Record) -> str:
 
 
 def run(python: str | None, as_json: bool) -> int:
-    record = survey.take(python, "all")
+    record = environment.describe(python, "all")
     for message, fix in () if _is_libtorch(record) else jit.problems():
         finding = {"severity": "error", "subject": "jit", "message": message, "fix": fix or None}
         record["findings"].append(finding)

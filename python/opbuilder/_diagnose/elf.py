@@ -1,4 +1,4 @@
-"""What a shared library needs and offers, read with pyelftools. Nothing is run."""
+"""What a shared library needs and defines, read with pyelftools. Nothing is run."""
 
 from __future__ import annotations
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from .._cmake import Record
 from . import device_code, linker, names, rebuild
 from .causes import TORCH_LIBRARY, Cause, Diagnosis, is_torch_symbol
 from .elf import Library, NotALibrary
 from .linker import Failure, Process
 from .subject import Binary
-from .survey import Record
 
 # Each takes a search through torch's libraries, and the first few tell the story.
 MOST_FAILURES = 12

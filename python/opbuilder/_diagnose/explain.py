@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import textwrap
 from pathlib import Path
 
-from . import attempt, names, subject, survey
+from .._progress import say
+from . import attempt, environment, names, subject
 from .elf import NotALibrary
 from .examination import Examination, Problem
 from .subject import Binary
@@ -58,7 +58,7 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
             # A bad file needs no look at the environment.
             binaries[0].read()
 
-    record = survey.take(python, "torch")
+    record = environment.describe(python, "torch")
     facts = subject.locate(record["python"]["executable"], name)
     if name:
         binaries = subject.of_module(name, facts)
@@ -71,7 +71,7 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
             examination = Examination(binary, record, facts, gpus)
             found[examination] = examination.problems()
         except (NotALibrary, OSError) as error:
-            print(f"opbuilder: {error}", file=sys.stderr)
+            say(str(error))
             status = 1
     sound = [examination for examination, problems in found.items() if may_run and not problems]
     found.update(zip(sound, attempt.problems(sound, name), strict=True))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator
 
-from .. import _settings
+from .. import _settings, _tools
 from .._errors import BuildError
-from .._jit import building, tools
+from .._jit import building
 from .._runtime import cache
 
 
@@ -23,7 +23,7 @@ def problems() -> Iterator[tuple[str, str]]:
             # With a read-only cache, a build goes to a temporary folder.
             if error.errno not in (errno.EACCES, errno.EROFS):
                 yield f"{root} cannot be used for builds: {error}", fix
-    for check in (_settings.cache_limit, lambda: tools.find("ninja")):
+    for check in (_settings.cache_limit, lambda: _tools.find("ninja")):
         try:
             check()
         except (BuildError, ValueError) as error:

@@ -9,8 +9,8 @@ import urllib.parse
 from pathlib import Path
 
 from .. import _addresses
+from .._cmake import Record
 from .subject import text_of
-from .survey import Record
 
 BY_HAND = "rebuild it in this environment"
 FROM_SOURCE = "--force-reinstall --no-deps --no-cache-dir --no-build-isolation"

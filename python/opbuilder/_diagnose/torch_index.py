@@ -5,14 +5,14 @@ from __future__ import annotations
 import http.client
 import os
 import re
-import sys
 import threading
 import urllib.error
 import urllib.parse
 import urllib.request
 
 from .. import _addresses
-from . import survey
+from .._progress import say
+from . import environment
 
 BASE_URL = "https://download.pytorch.org/whl"
 DEFAULT = "13.0"
@@ -48,7 +48,7 @@ def _fitting(wanted: Release, probe: bool) -> list[Release]:
 
 def _version(python: str | None) -> tuple[str, str]:
     """The toolkit's version, and a sentence on where it came from."""
-    toolkit = survey.take(python, "toolkit")["toolkit"] or {}
+    toolkit = environment.describe(python, "toolkit")["toolkit"] or {}
     if version := toolkit.get("version"):
         return version, f"CUDA {version} is in {toolkit['root']} (from {toolkit['found_through']})"
     # NVIDIA's containers set it, also those with no nvcc.
@@ -107,27 +107,23 @@ def _first_with_torch(base: _addresses.Address, fitting: list[Release], wanted: 
     )
 
 
-def _say(text: str) -> None:
-    print(f"opbuilder: {text}", file=sys.stderr)
-
-
 def run(version: str, python: str | None, base_url: str | None, probe: bool) -> int:
     base = _addresses.parse((base_url or BASE_URL).strip().rstrip("/"), "--base-url")
     if not re.fullmatch(r"(?i)https?://[^\s?#]+", base.url):
         raise ValueError("--base-url is no http or https address of a folder")
     if not version.strip():
         version, origin = _version(python)
-        _say(origin)
+        say(origin)
     wanted = _release(version)
     fitting = _fitting(wanted, probe)
     name = _first_with_torch(base, fitting, wanted) if probe else _tag(fitting[0])
     if name.startswith("nightly"):
-        _say(f"{_tag(wanted)} has no torch, so this is the nightly index")
+        say(f"{_tag(wanted)} has no torch, so this is the nightly index")
     elif name != _tag(wanted):
-        _say(f"no torch is known for {_tag(wanted)}, so this is the nearest index that fits")
+        say(f"no torch is known for {_tag(wanted)}, so this is the nearest index that fits")
     # What is printed ends up in logs and in other commands' lines.
     index = _addresses.hide_secrets(f"{base.url}/{name}")
     if base.login or "***" in index:
-        _say("the login is left out. pip and uv take it from ~/.netrc or a keyring")
+        say("the login is left out. pip and uv take it from ~/.netrc or a keyring")
     print(index)
     return 0

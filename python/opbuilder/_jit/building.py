@@ -18,12 +18,12 @@ from typing import Any
 
 from .. import _gpus, _settings
 from .._errors import BuildError
+from .._progress import Progress
 from .._runtime import cache, entries, shadows
 from . import manifest, publishing, workspace
 from .inputs import Inputs
 from .manifest import Build, read_json, write_json
 from .request import Request, digest
-from .tools import Progress
 from .tree import CompileError, Tree
 
 OUTPUTS = ("o", "a", "so", "obj", "dll", "pyd")

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import _tools
 from .._runtime import includes
-from . import tools
 from .tree import Tree
 
 NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
@@ -95,7 +95,7 @@ def _expand(words: list[str], folder: Path, files: list[str]) -> Iterator[str]:
 
 def read(tree: Tree, outputs: set[str]) -> Iterator[Command]:
     """Those that made one of `outputs`."""
-    _, text = tools.run(tree.ninja("-t", "compdb", "-x"), tree.env)
+    _, text = _tools.run(tree.ninja("-t", "compdb", "-x"), tree.env)
     steps, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("["))
     ambient = _split(" ".join(tree.env.get(name, "") for name in NVCC_VARIABLES))
     for step in steps:

@@ -12,9 +12,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .. import _ROOT, _runtime
+from .. import _runtime, _tools
+from .._paths import ROOT
 from .._runtime import shadows
-from . import commands, manifest, tools
+from . import commands, manifest
 from .tree import Tree
 
 HEADER_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
@@ -36,7 +37,7 @@ class Inputs:
         self.settled = True
         self._read_toolchains()
 
-        _, graph = tools.run(tree.ninja("-t", "graph", "all", "build.ninja"), tree.env)
+        _, graph = _tools.run(tree.ninja("-t", "graph", "all", "build.ninja"), tree.env)
         nodes = set(re.findall(r'(?m)^"\w+" \[label="(.*)"\]$', graph))
         self._headers, self._libraries = self._msvc_headers(nodes), set[str]()
         #: By output, the files that Ninja does not know it to depend on.
@@ -75,7 +76,7 @@ class Inputs:
         toolkit = tree.record["toolkit"] or {}
         shared = [*implied, tree.record["python"]["prefix"], toolkit.get("root"), "/bin"]
         shared.append(_runtime.FOLDER)
-        shared += [os.path.join(_ROOT, name) for name in ("cmake", "include", "modules")]
+        shared += [os.path.join(ROOT, name) for name in ("cmake", "include", "modules")]
         shared += [part["include_dir"] for part in (toolkit.get("components") or {}).values()]
         #: The folders of the system, the environment and the tools.
         self.shared_folders = sorted({_real(path) for path in shared if path})
@@ -89,7 +90,7 @@ class Inputs:
         """MSVC writes no depfile: Ninja reads its output."""
         if not any(node.endswith(".obj") for node in nodes):
             return set()
-        _, listed = tools.run(self._tree.ninja("-t", "deps"), self._tree.env)
+        _, listed = _tools.run(self._tree.ninja("-t", "deps"), self._tree.env)
         names = re.findall(r"(?m)^    (.*)$", listed)
         return {os.path.join(self._tree.binary, name).replace(os.sep, "/") for name in names}
 

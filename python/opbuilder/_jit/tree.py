@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .. import _ROOT, _settings, _survey
+from .. import _cmake, _settings, _tools
 from .._errors import BuildError
+from .._paths import ROOT
+from .._progress import Progress
 from .._runtime import cache, probe
-from . import tools
 from .generate import generate
 from .request import Extension, Project, Request
 
@@ -22,15 +23,15 @@ class CompileError(BuildError):
 
 
 class Tree:
-    def __init__(self, request: Request, folder: Path, progress: tools.Progress) -> None:
+    def __init__(self, request: Request, folder: Path, progress: Progress) -> None:
         self.request, self.folder, self.progress = request, folder, progress
         self.binary = folder / "build"
         self.env = self._environment()
         self.defer_trials = True
         self.options = [
-            f"-DCMAKE_MAKE_PROGRAM={Path(tools.find('ninja')).as_posix()}",
+            f"-DCMAKE_MAKE_PROGRAM={Path(_tools.find('ninja')).as_posix()}",
             f"-DPython3_EXECUTABLE={sys.executable}",
-            f"-DOpBuilder_DIR={Path(_ROOT, 'cmake').as_posix()}",
+            f"-DOpBuilder_DIR={Path(ROOT, 'cmake').as_posix()}",
             "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
             "-D_OPBUILDER_JIT=ON",
         ]
@@ -42,7 +43,7 @@ class Tree:
             self.source = Path(request.directory)
             if "CMAKE_TOOLCHAIN_FILE" not in self.env:
                 name = "windows-conda" if os.name == "nt" else "conda"
-                toolchain = Path(_ROOT, "toolchains", f"{name}.cmake").as_posix()
+                toolchain = Path(ROOT, "toolchains", f"{name}.cmake").as_posix()
                 self.options.append(f"-DCMAKE_TOOLCHAIN_FILE={toolchain}")
             self.options += request.options
         else:
@@ -59,7 +60,7 @@ class Tree:
         env = {**os.environ, "NINJA_STATUS": "[%f/%t] "}
         if "OPBUILDER_CACHE_DIR" in env:
             env["OPBUILDER_CACHE_DIR"] = str(_settings.cache_root())
-        _survey.show_package(env, torch.__file__)
+        _cmake.show_package(env, torch.__file__)
         return env
 
     @property
@@ -106,8 +107,8 @@ class Tree:
         if choose_again:
             # Unlike --fresh, this keeps the objects, in case the choices come out the same.
             (self.binary / "CMakeCache.txt").unlink(missing_ok=True)
-        command = [tools.find("cmake"), f"-S{self.source}", f"-B{self.binary}", "-GNinja"]
-        ok, output = tools.run(
+        command = [_tools.find("cmake"), f"-S{self.source}", f"-B{self.binary}", "-GNinja"]
+        ok, output = _tools.run(
             [*command, *self.options, *self._shortcuts()], self.env, self.progress
         )
         try:
@@ -127,10 +128,10 @@ class Tree:
                 sys.stderr.write(re.sub(r"(?m)^   ", "", text))
 
     def ninja(self, *arguments: str) -> list[str | Path]:
-        return [tools.find("ninja"), "-C", self.binary, *arguments]
+        return [_tools.find("ninja"), "-C", self.binary, *arguments]
 
     def clean(self) -> None:
-        tools.run(self.ninja("-t", "clean"), self.env)
+        _tools.run(self.ninja("-t", "clean"), self.env)
 
     def build(self) -> None:
         try:
@@ -152,7 +153,7 @@ class Tree:
         self.progress.step = "building"
         jobs = (self.record["jobs"] or {}).get("compilers", 1)
         command = self.ninja("-d", "keepdepfile", f"-j{jobs}", *["-v"] * self.progress.verbose)
-        ok, output = tools.run(command, self.env, self.progress)
+        ok, output = _tools.run(command, self.env, self.progress)
         if ok:
             if _settings.switch("OPBUILDER_PTXAS_VERBOSE", False) and not self.progress.verbose:
                 sys.stderr.writelines(re.findall(r"(?m)^(?:ptxas |    \d+ bytes).*\n", output))
@@ -172,7 +173,7 @@ class Tree:
 
     def install(self, folder: Path) -> None:
         # DESTDIR also catches a project's rules with absolute destinations.
-        command = [tools.find("cmake"), "--install", str(self.binary), "--prefix", "/."]
-        ok, output = tools.run(command, {**self.env, "DESTDIR": str(folder)})
+        command = [_tools.find("cmake"), "--install", str(self.binary), "--prefix", "/."]
+        ok, output = _tools.run(command, {**self.env, "DESTDIR": str(folder)})
         if not ok:
             raise BuildError(f"CMake could not install {self.request.label}:\n{output}")

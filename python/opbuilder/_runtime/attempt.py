@@ -131,7 +131,7 @@ def attempt(plan: list[dict[str, Any]], cache: str, seconds: int) -> tuple[str, 
     cause = "its own code, or its package's, fails as it starts."
     if status < 0 or not lines:
         lines.append(f"{signal.strsignal(-status)}" if status < 0 else f"exit status {status}")
-    fix = "mend that, and rebuild it"
+    fix = "correct that, and rebuild it"
     if status == -signal.SIGILL:
         cause, fix = "it uses instructions that this CPU lacks.", "rebuild it on this machine"
     return "\n".join(lines), *(known_cause(output, plan[-1]["file"], cache) or (cause, fix))

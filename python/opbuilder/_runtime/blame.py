@@ -42,7 +42,7 @@ def mentions(library: Path, symbol: str) -> bool:
 
 
 def shadowing(variable: str, error: str) -> list[tuple[Path, Path]]:
-    """Pairs of a library that the variable offers and the copy it hides, narrowed by the error."""
+    """Pairs of a library of the variable and the copy that it hides, narrowed by the error."""
     pairs = libraries.hiding(variable)
     symbol = re.search(r"undefined symbol: (\w+)", error)
     if symbol:

@@ -96,15 +96,15 @@ def entries(variable: str) -> list[str]:
 
 
 def hiding(variable: str) -> list[tuple[Path, Path]]:
-    """Pairs of a library that the variable offers, and the environment's own of that name."""
+    """Pairs of a library that the variable leads to, and the environment's own of that name."""
     if variable == "LD_PRELOAD":
-        offered = [Path(entry) for entry in entries(variable) if "/" in entry]
+        found = [Path(entry) for entry in entries(variable) if "/" in entry]
     else:
-        offered = [path for folder in entries(variable) for path in libraries_in(folder)]
-    ours = own() if offered else {}
+        found = [path for folder in entries(variable) for path in libraries_in(folder)]
+    ours = own() if found else {}
     pairs = [
         (path, ours[path.name])
-        for path in offered
+        for path in found
         if path.name in ours and os.path.realpath(path) != os.path.realpath(ours[path.name])
     ]
     # The loader asks for libx.so.1, not for the libx.so beside it.

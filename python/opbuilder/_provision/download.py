@@ -14,7 +14,7 @@ import rattler
 
 from .._addresses import hide_secrets, parse
 from .._errors import BuildError
-from .._jit import tools
+from .._progress import Progress
 
 
 def _reason(error: BaseException) -> str:
@@ -45,7 +45,7 @@ class Source:
         # Its copy of an index names the address, login and all, so that stays out of our cache.
         with (
             tempfile.TemporaryDirectory() as index,
-            tools.Progress("conda-forge", False) as progress,
+            Progress("conda-forge", False) as progress,
         ):
             gateway = rattler.Gateway.from_config(self.config, Path(index), self.client)
             progress.step = "reading its index"
@@ -62,7 +62,7 @@ class Source:
 
     def install(self, records: list[Any], draft: Path, prefix: Path) -> None:
         """Into `draft`, whose files are made to work once it is renamed to `prefix`."""
-        progress = tools.Progress(prefix.name.rpartition("-")[0], False)
+        progress = Progress(prefix.name.rpartition("-")[0], False)
         installing = rattler.install(
             records,
             draft,
@@ -84,7 +84,7 @@ class Source:
 
 
 class _Reporter(rattler.InstallerReporter):  # type: ignore[misc]
-    def __init__(self, progress: tools.Progress, size: int) -> None:
+    def __init__(self, progress: Progress, size: int) -> None:
         self.progress, self.size = progress, size
         self.names: dict[int, str] = {}
         self.received: dict[int, int] = {}

@@ -5,22 +5,17 @@ from __future__ import annotations
 import functools
 import importlib.util
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import sysconfig
-import threading
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .. import _installing
-from .._errors import BuildError
-
-QUIET_SECONDS = 5.0
-REPEAT_SECONDS = 15.0
+from . import _installing
+from ._errors import BuildError
+from ._progress import Progress
 
 
 @functools.cache
@@ -39,37 +34,6 @@ def find(tool: str) -> str:
     if not found:
         raise BuildError(f"{tool} was not found.\nFix: {_installing.command(tool)}")
     return found
-
-
-class Progress:
-    """Says what is going on, once a build has been silent for a while."""
-
-    def __init__(self, label: str, verbose: bool) -> None:
-        self.label, self.verbose = label, verbose
-        self.step = "starting"
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._report, daemon=True)
-
-    def __enter__(self) -> Progress:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
-
-    def _report(self) -> None:
-        start, wait = time.monotonic(), QUIET_SECONDS
-        while not self._done.wait(wait):
-            seconds = time.monotonic() - start
-            print(f"opbuilder: {self.label}: {self.step} ({seconds:.0f} s)", file=sys.stderr)
-            wait = REPEAT_SECONDS
-
-    def see(self, line: str) -> None:
-        if self.verbose:
-            sys.stderr.write(line)
-        if match := re.match(r"\[(\d+)/(\d+)\] ", line):
-            self.step = f"building, {match[1]} of {match[2]} steps done"
 
 
 def _decode(line: bytes) -> str:

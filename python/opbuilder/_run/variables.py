@@ -8,15 +8,14 @@ import json
 import os
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import _settings, _survey
+from .. import _cmake, _settings, _tools
 from .._errors import BuildError
-from .._jit import tools
+from .._progress import say
 from .._runtime import cache, entries
 
 #: What each variable was and what we made it, so that a nested call starts from the user's own.
@@ -30,7 +29,7 @@ class Choices(NamedTuple):
     environment: dict[str, str]
     #: Why nvcc is not ready although torch has CUDA, or "".
     no_cuda: str
-    record: _survey.Record
+    record: _cmake.Record
 
 
 def _users_own(environment: Mapping[str, str]) -> dict[str, str]:
@@ -68,7 +67,7 @@ def _spare_tools() -> str:
     found = []
     for tool in ("cmake", "ninja"):
         with contextlib.suppress(BuildError):
-            found.append(tools.find(tool))
+            found.append(_tools.find(tool))
     return ";".join(found)
 
 
@@ -81,22 +80,17 @@ def choose(
     settings = {"VIEWS": str(_views()), "_OPBUILDER_SPARE_TOOLS": _spare_tools()}
     if host_compiler is not None:
         path = shutil.which(host_compiler, path=own.get("PATH")) or host_compiler
-        settings["HOST_COMPILER"] = _survey.cmake_path("--host-compiler", path)
+        settings["HOST_COMPILER"] = _cmake.cmake_path("--host-compiler", path)
     if arch is not None:
         settings["ARCHITECTURES"] = ";".join(arch).strip() or ","
     with entries.choosing(_settings.cache_root()):
-        record = _survey.run_script("rescue", _survey.interpreter_with_torch(python), settings, own)
+        record = _cmake.run_script("rescue", _cmake.interpreter_with_torch(python), settings, own)
         entries.keep_those_named(_settings.cache_root(), json.dumps(record))
-    _survey.raise_problem(record)
+    _cmake.raise_problem(record)
 
     variables = record["_private"]["variables"]
     variables[REPLACED] = json.dumps({name: [own.get(name), v] for name, v in variables.items()})
     return Choices(variables, {**own, **variables}, record["_private"]["no_cuda"] or "", record)
-
-
-def say(*lines: str) -> None:
-    for line in lines:
-        print(f"opbuilder: {line}", file=sys.stderr, flush=True)
 
 
 def report(choices: Choices) -> None:

@@ -14,11 +14,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import _installing, _settings, _survey
+from .. import _cmake, _installing, _settings
 from .._errors import BuildError
+from .._progress import say
 from .._runtime import cache, entries
 from . import mirrors
-from .variables import say
 
 
 def _downloader() -> ModuleType:
@@ -72,9 +72,9 @@ def _fetch(wanted: dict[str, Any], channels: list[str]) -> None:
 
 
 def run(python: str | None, channel: str | None, dry_run: bool) -> None:
-    interpreter = _survey.interpreter_with_torch(python)
+    interpreter = _cmake.interpreter_with_torch(python)
     while True:
-        record = _survey.run_script("provision", interpreter)
+        record = _cmake.run_script("provision", interpreter)
         wanted = record["_private"]["download"]
         # One that is there already has not helped.
         if not wanted or _prefix(wanted).exists():
@@ -86,7 +86,7 @@ def run(python: str | None, channel: str | None, dry_run: bool) -> None:
         mirrors.export_network_settings(config)
         _fetch(wanted, [channel] if channel else mirrors.channels(config))
 
-    _survey.raise_problem(record)
+    _cmake.raise_problem(record)
     compiler = record["host_compiler"] or record["cxx_compiler"]
     parts = [(record["toolkit"] or {}).get("nvcc"), compiler["path"]]
     print(f"Nothing is missing. Builds will use {' and '.join(filter(None, parts))}")

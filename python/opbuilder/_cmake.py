@@ -15,11 +15,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import _ROOT, _settings
+from . import _settings, _tools
 from ._errors import BuildError
-from ._jit import tools
+from ._paths import ROOT
+from ._progress import Progress
 
-SCRIPTS = Path(_ROOT, "cmake", "detail", "scripts")
+SCRIPTS = Path(ROOT, "cmake", "detail", "scripts")
 
 Record = dict[str, Any]
 
@@ -79,7 +80,7 @@ def run_script(
     environment: Mapping[str, str] = os.environ,
 ) -> Record:
     """What the script keeps out of the public record is under "_private"."""
-    progress = tools.Progress("a new environment", False)
+    progress = Progress("a new environment", False)
     progress.step = "importing torch and trying compilers"
     watched = progress if sys.stderr.isatty() else contextlib.nullcontext()
     with tempfile.TemporaryDirectory() as folder, watched:
@@ -89,7 +90,7 @@ def run_script(
             **(settings or {}),
         }
         options = [f"-D{key}={value}" for key, value in given.items()]
-        command = [tools.find("cmake"), *options, "-P", str(SCRIPTS / f"{name}.cmake")]
+        command = [_tools.find("cmake"), *options, "-P", str(SCRIPTS / f"{name}.cmake")]
         env = _environment(environment, python)
         done = subprocess.run(
             command, env=env, stdin=subprocess.DEVNULL, capture_output=True, umask=0o022

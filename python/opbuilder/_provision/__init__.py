@@ -1,0 +1,1 @@
+"""opbuilder provision: a toolkit or a compiler from conda-forge, in the cache."""
