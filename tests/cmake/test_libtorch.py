@@ -59,7 +59,7 @@ def test_an_undefined_symbol_fails_the_build(project, root):
     files = {"ops.cpp": 'extern "C" int absent(); int op() { return absent(); }'}
     project.write(FIND + "add_torch_library(ops SHARED SOURCES ops.cpp)", files=files)
     project.configure(f"-DTorch_DIR={root}").ok()
-    project.build().fails("Nothing that it links defines absent", "Fix:")
+    project.build().fails("nothing that it links defines absent", "Fix:")
 
 
 def test_an_extension_is_refused_until_an_interpreter_is_named(project, root, pip):

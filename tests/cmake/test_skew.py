@@ -74,7 +74,7 @@ def test_with_no_such_headers_a_failed_import_gets_the_cause(cuda134, pip):
     with_wheel(pip, 0, "13.0", ["nvidia-cublas==13.0.0.1"], headers=False)
     write(cuda134.source / "m.cpp", CALLS_NEWER)
     cuda134.configure().ok("Code that calls a newer function will not import")
-    cuda134.build().fails("undefined symbol: cublasNewer", "The likely cause", "loads is 13.0")
+    cuda134.build().fails("undefined symbol: cublasNewer", "Cause: ", "loads is 13.0")
 
 
 def test_another_cudas_library_that_torch_also_loads_is_not_ours(cuda134, pip):

@@ -84,7 +84,7 @@ def test_a_missing_driver_is_no_failure_but_hides_none(cuda):
     assert not any("stubs" in entry for entry in dynamic(cuda.module(), "RPATH"))
 
     write(cuda.source / "driver.cpp", code + "int gone();\nint use() { return gone(); }")
-    cuda.build().fails("Nothing that it links defines gone()")
+    cuda.build().fails("nothing that it links defines gone()")
 
 
 def test_imported_targets_serve_an_ordinary_program(cuda):

@@ -60,7 +60,7 @@ def test_an_undefined_symbol_fails_the_build_every_time(cpu, generator):
         cpu.generator = generator
     configure(cpu, "add_torch_extension(m SOURCES m.cpp)", code=EXTRA)
     for _ in range(2):
-        cpu.build().fails("does not load", "Nothing that it links defines extra()")
+        cpu.build().fails("does not load", "nothing that it links defines extra()")
 
 
 def test_a_crash_while_loading_fails_the_build(cpu):

@@ -59,11 +59,11 @@ def test_the_prebuilt_module_is_used_while_it_fits(jit, pip):
     jit.run("from lib.prebuilt import op; print(op.value())").ok("default")
 
     pip.add_torch(abi=False)
-    jit.run(LOAD_OP).fails("it needs C++11 ABI 1, and this is 0")
+    jit.run(LOAD_OP).fails("built for torch 2.5.1, and this is torch 2.5.1 with the old C++ ABI")
     pip.add_torch("2.6.0")
-    jit.run(LOAD_OP).fails("it needs torch 2.5.1, and this is 2.6.0")
+    jit.run(LOAD_OP).fails("built for torch 2.5.1, and this is torch 2.6.0")
     del jit.env["OPBUILDER_JIT"]
-    jit.run(LOAD_OP).ok("it needs torch 2.5.1", "default")
+    jit.run(LOAD_OP).ok("built for torch 2.5.1", "default")
 
     pip.add_torch()
     write(jit.folder / "lib/m.cpp", '#define VALUE "edited"' + mocks.MODULE)

@@ -103,8 +103,8 @@ def test_the_jit_loader_reads_them_and_tells_when_they_are_stale(name, folder, m
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_check_after_linking_reads_them(name):
-    advice = verify.advice("undefined symbol: f", RECORDS / f"format_1_{name}.json")
-    assert "Nothing that it links defines f" in advice
+    cause = verify.of_target(OSError("undefined symbol: f"), RECORDS / f"format_1_{name}.json")
+    assert cause.text == "nothing that it links defines f."
 
 
 def kinds(value, path=""):

@@ -57,12 +57,12 @@ if(DEFINED LDD)
   set(skip "OPBUILDER_VERIFY=OFF skips this check.")
   if(absent MATCHES "^[^ ]+")
     fail(
-      "${failure}\nNo folder on its RPATH holds ${CMAKE_MATCH_0}. ${skip}
+      "${failure}\nCause: no folder on its RPATH holds ${CMAKE_MATCH_0}. ${skip}
 Fix: give that library to LIBRARIES by its full path"
     )
   elseif(output MATCHES "undefined symbol: ([^\t\n ,]+)")
     fail(
-      "${failure}\nNothing that it links defines ${CMAKE_MATCH_1}. ${skip}
+      "${failure}\nCause: nothing that it links defines ${CMAKE_MATCH_1}. ${skip}
 Fix: add the file that defines it to SOURCES, or its library to LIBRARIES"
     )
   endif()
@@ -70,26 +70,34 @@ endif()
 
 if(DEFINED PYTHON)
   _opbuilder_runtime_command(script verify)
+  set(result_file "${BINARY}.verified.json")
+  file(REMOVE "${result_file}")
   execute_process(
     COMMAND
       "${PYTHON}" -B ${script} "${BINARY}" "--module=${MODULE}" "--loader=${placed}"
-      "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}" "--dll-dirs=${DLL_DIRS}"
+      "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}" "--dll-dirs=${DLL_DIRS}" "--result=${result_file}"
     TIMEOUT 600
     RESULT_VARIABLE status
     OUTPUT_VARIABLE output
-    ERROR_VARIABLE errors
-    OUTPUT_STRIP_TRAILING_WHITESPACE
+    ERROR_VARIABLE output
   )
-  if(NOT status MATCHES "^[0-9]+$")
-    fail("${BINARY} was linked, but loading it ended the process (${status}).\n${errors}${output}")
-  elseif(NOT status EQUAL 0)
+  set(code "")
+  if(EXISTS "${result_file}")
+    file(READ "${result_file}" result)
+    file(REMOVE "${result_file}")
+    string(JSON code GET "${result}" code)
+    string(JSON text GET "${result}" message)
+  endif()
+  if(code STREQUAL "failed")
     fail(
-      "${BINARY} was linked, but does not load.\n${errors}${output}\nOPBUILDER_VERIFY=OFF skips this check."
+      "${BINARY} was linked, but does not load.\n${output}${text}\nOPBUILDER_VERIFY=OFF skips this check."
     )
-  elseif(output MATCHES "warning: (it loads a second.*)")
-    _opbuilder_verbatim(text "${BINARY}: ${CMAKE_MATCH_1}")
+  elseif(code STREQUAL "" OR NOT status STREQUAL "0")
+    fail("${BINARY} was linked, but loading it ended the process (${status}).\n${output}")
+  elseif(code STREQUAL "second_openmp")
+    _opbuilder_verbatim(text "${BINARY}: ${text}")
     message(WARNING "${text}")
-  elseif(output MATCHES "not fully loaded[^\n]*")
-    message(STATUS "OpBuilder: ${BINARY}: ${CMAKE_MATCH_0}")
+  elseif(code STREQUAL "partly_loaded")
+    message(STATUS "OpBuilder: ${BINARY}: ${text}")
   endif()
 endif()

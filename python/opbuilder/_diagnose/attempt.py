@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import _runtime, _settings
 from .._cmake import Record
-from .causes import Cause
+from .._runtime.failures import Cause
 from .examination import Examination, Problem
 
 Step = dict[str, Any]

@@ -6,25 +6,19 @@ import glob
 import os
 import re
 import shlex
-from typing import NamedTuple
 
 from .._cmake import Record
+from .._runtime import failures, libraries
+from .._runtime.failures import Cause
 from . import names
 from .elf import Library
-from .linker import Failure, Process
+from .linker import Failure, Process, Rule
 
 TORCH_LIBRARY = re.compile(
     r"lib(c10|torch)(_(cpu|cuda|hip|xpu|python|nvshmem)(_\w+)?)?\.so|libshm\.so"
 )
 TORCH_SYMBOL = re.compile(r"(at|c10|c10d|caffe2|torch|pybind11)::|(aoti_)?torch_|THP")
 CUDA_LIBRARY = re.compile(r"lib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nvrtc|nvJitLink)")
-
-
-class Cause(NamedTuple):
-    text: str
-    fix: str
-    #: The file that should have had what is missing.
-    expected: str = ""
 
 
 def is_torch_symbol(symbol: str) -> bool:
@@ -56,7 +50,7 @@ class Diagnosis:
     def _library(self, failure: Failure) -> Cause:
         name, cuda = failure.name, self.torch.get("cuda")
         copies = self._copies(name, failure.needed_by)
-        if name in ("libcuda.so.1", "libnvidia-ml.so.1"):
+        if name in failures.DRIVER_LIBRARIES:
             return Cause(
                 "no GPU driver. The library comes with it, and not with a toolkit.",
                 "run it on a machine with NVIDIA's driver, or start the container with --gpus all",
@@ -82,7 +76,7 @@ class Diagnosis:
                 return self._another("torch", have)
         places = self.process.places(name, failure.needed_by)
         folders = [
-            os.path.dirname(os.path.normpath(p.path)) for p in places if p.rule != "the system"
+            os.path.dirname(os.path.normpath(p.path)) for p in places if p.rule is not Rule.SYSTEM
         ]
         return Cause(
             "that library is not installed where the loader looks.",
@@ -91,22 +85,20 @@ class Diagnosis:
         )
 
     def _another(self, what: str, have: str, expected: str = "", more: str = "") -> Cause:
-        text = f"it was built for another {what}, and this environment has {have}.{more}"
-        return Cause(text, self.rebuild, expected)
+        text = f"it was built for another {what}, and this environment has {have}."
+        return Cause(text, self.rebuild, expected, more)
 
     def _shadowed(self, used: Library, better: Library) -> Cause:
         place = self.process.found_at[used]
         hidden = f"loads in place of {better.path}, which has what is needed"
-        for variable in ("LD_PRELOAD", "LD_LIBRARY_PATH"):
-            entries = list(filter(None, os.environ.get(variable, "").split(":")))
-            guilty = [e for e in entries if self._leads_to(e, used)]
-            if guilty and place.rule != "RPATH":
-                rest = ":".join(entry for entry in entries if entry not in guilty)
-                fix = f"export {variable}={shlex.quote(rest)}" if rest else f"unset {variable}"
+        for variable in libraries.VARIABLES:
+            guilty = [e for e in libraries.entries(variable) if self._leads_to(e, used)]
+            if guilty and place.rule is not Rule.RPATH:
+                fix = libraries.setting(variable, libraries.without(variable, guilty))
                 return Cause(
                     f"a shadowed library. Through {variable}, it {hidden}.", fix, used.path
                 )
-        text = f"a shadowed library. Through {place.rule}, it {hidden}."
+        text = f"a shadowed library. Through {place.rule.value}, it {hidden}."
         return Cause(text, f"export LD_PRELOAD={shlex.quote(better.path)}", used.path)
 
     def _leads_to(self, entry: str, library: Library) -> bool:
@@ -140,16 +132,8 @@ class Diagnosis:
 
     def _symbol(self, failure: Failure) -> Cause:
         symbol, process = failure.name, self.process
-        if symbol.startswith("__cudaRegisterLinkedBinary"):
-            text = "its device code was compiled with -rdc=true, but not device-linked."
-            return Cause(text, "build it with SEPARABLE_COMPILATION")
-        if match := re.match("__((?:a|t|ub)san)_", symbol):
-            runtime = f"libclang_rt.{match[1].replace('ubsan', 'ubsan_standalone')}-$(uname -m).so"
-            return Cause(
-                "it was built with -fsanitize, and Clang leaves that runtime to the program.",
-                f"export LD_PRELOAD=$(clang -print-file-name={runtime})"
-                " ASAN_OPTIONS=detect_leaks=0",
-            )
+        if cause := failures.of_symbol(symbol):
+            return cause
         if re.match("_?Py", symbol):
             python = self.record["python"]
             return self._another("Python", f"Python {python['version']}", python["executable"])
@@ -194,10 +178,9 @@ class Diagnosis:
     def _other_symbol(self, failure: Failure, near: list[tuple[str, Library]]) -> Cause:
         by_name, symbol = self.process.by_name, failure.name
         library = by_name.get(failure.expected) or (near[0][1] if near else None)
-        # cublasLtMatmul belongs to libcublasLt, and cudaMalloc to libcudart.
+        # The longest first, since cublasLtMatmul is of libcublasLt and not of libcublas.
         for name in sorted(by_name, key=len, reverse=True):
-            stem = name.partition(".so")[0].removeprefix("lib").replace("cudart", "cuda")
-            if not library and len(stem) > 3 and symbol.lstrip("_").startswith(stem):
+            if not library and failures.belongs_to(symbol, name):
                 library = by_name[name]
         if library is None:
             return Cause(
@@ -206,12 +189,6 @@ class Diagnosis:
                 ", ".join(failure.needed_by.needed),
             )
         text = f"it was built against another release of {library.soname or library.path}."
-        for finding in self.record["findings"]:
-            part = (finding["subject"] or "").removeprefix("nvidia-").partition("-cu")[0]
-            if (
-                part
-                and finding["fix"]
-                and part.replace("cuda-runtime", "cudart") in library.soname.lower()
-            ):
-                return Cause(f"{text}\n{finding['message']}", finding["fix"], library.path)
+        if finding := failures.finding_about(library.soname, self.record["findings"]):
+            return Cause(text, finding["fix"], library.path, f"\n{finding['message']}")
         return Cause(text, self.rebuild, library.path)

@@ -26,7 +26,9 @@ MOST_VERSIONS = 1000
 
 
 class NotALibrary(ValueError):
-    pass
+    def __init__(self, path: str, what: str) -> None:
+        super().__init__(f"{path} is {what}")
+        self.path = path
 
 
 class Library:
@@ -36,7 +38,7 @@ class Library:
         self.path = path
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            raise NotALibrary(f"{path} is not a regular file")
+            raise NotALibrary(path, "not a regular file")
         self.size = status.st_size
         self._stream = open(path, "rb")  # noqa: SIM115  (its tables are read when asked for)
         self._check_kind(self._stream.read(64))
@@ -47,7 +49,7 @@ class Library:
             segments: Iterator[Any] = self._elf.iter_segments("PT_DYNAMIC")
             self._dynamic: Any = next(segments, None)
             if self._dynamic is None:
-                raise NotALibrary(f"{path} is an object file or a static program, not a library")
+                raise NotALibrary(path, "an object file or a static program, not a library")
             tags = list(self._dynamic.iter_tags())
             self.needed, sonames, rpath, runpath = (
                 [getattr(tag, name) for tag in tags if tag["d_tag"] == f"DT_{name.upper()}"]
@@ -59,12 +61,12 @@ class Library:
 
     def _check_kind(self, start: bytes) -> None:
         if not start:
-            raise NotALibrary(f"{self.path} is empty")
+            raise NotALibrary(self.path, "empty")
         if not b"\x7fELF".startswith(start[:4]):
             kinds = (kind for magic, kind in FOREIGN.items() if start.startswith(magic))
-            raise NotALibrary(f"{self.path} is {next(kinds, 'not an ELF shared library')}")
+            raise NotALibrary(self.path, next(kinds, "not an ELF shared library"))
         if len(start) < 64:
-            raise NotALibrary(f"{self.path} is truncated: it has only {self.size} bytes")
+            raise NotALibrary(self.path, f"truncated: it has only {self.size} bytes")
 
     def _check_length(self) -> None:
         elf = self._elf
@@ -73,7 +75,7 @@ class Library:
             ends = [elf._get_segment_header(at) for at in range(elf["e_phnum"])]
             end = max((header["p_offset"] + header["p_filesz"] for header in ends), default=0)
         if end > self.size:
-            raise NotALibrary(f"{self.path} is truncated: it has {self.size} of {end} bytes")
+            raise NotALibrary(self.path, f"truncated: it has {self.size} of {end} bytes")
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -82,9 +84,7 @@ class Library:
         except NotALibrary:
             raise
         except Exception as error:  # pyelftools raises all kinds on bad input.
-            raise NotALibrary(
-                f"{self.path} is damaged ({str(error)[:100] or repr(error)})"
-            ) from None
+            raise NotALibrary(self.path, f"damaged ({str(error)[:100] or repr(error)})") from None
 
     def _section(self, kind: str) -> Any:
         return next(self._elf.iter_sections(kind), None)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from .. import _loaders
 from .._cmake import Record
+from .._runtime import fit
+from .._runtime.failures import Cause, demangle, other_module
 from . import device_code, linker, names, rebuild
-from .causes import TORCH_LIBRARY, Cause, Diagnosis, is_torch_symbol
+from .causes import TORCH_LIBRARY, Diagnosis, is_torch_symbol
 from .elf import Library, NotALibrary
 from .linker import Failure, Process
 from .subject import Binary
@@ -27,15 +29,11 @@ def _symptom(failure: Failure, module: Library) -> str:
         "version": f"{failure.expected}: version `{failure.name}' not found",
         "symbol": f"undefined symbol: {failure.name}",
     }[failure.kind]
-    if names.demangle(failure.name) != failure.name:
+    if demangle(failure.name) != failure.name:
         text += f"\n  Which is: {names.plain(failure.name)}"
     if failure.needed_by is not module:
         text += f"\n  Needed by: {failure.needed_by.path}"
     return text
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d+", version)[:2])
 
 
 class Examination:
@@ -45,7 +43,7 @@ class Examination:
         self.binary, self.record, self.facts, self.gpus = binary, record, facts, gpus
         self.library = binary.read()
         self.code = device_code.read(self.library)
-        self.rebuild = rebuild.command(binary.path, record)
+        self.rebuild, self.rebuild_compiles = rebuild.command(binary.path, record)
         self.is_module = self.library.defines(f"PyInit_{binary.leaf}")
 
     def problems(self) -> list[Problem]:
@@ -73,9 +71,7 @@ class Examination:
         if found and found[0].startswith("_Z"):
             return Cause("that function has a C++ name.", "declare it with PyMODINIT_FUNC")
         if found and not binary.is_loaded_by_hand:
-            text = f"its sources define the module {found[0].removeprefix('PyInit_')}."
-            fix = "write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), or give the file that name"
-            return Cause(text, fix)
+            return other_module(found[0].removeprefix("PyInit_"), binary.leaf)
         named = self.facts.get("file") == str(binary.path)
         if named or (binary.suffix != ".so" and not binary.loader and not binary.is_loaded_by_hand):
             fix = "add the source with PYBIND11_MODULE, or load it with torch.ops.load_library"
@@ -84,22 +80,10 @@ class Examination:
 
     def _stamp(self) -> Iterator[Problem]:
         """What its loader would refuse, even where every symbol happens to be there."""
-        loader, torch = self.binary.loader, self.record["torch"]
-        built = re.search(r'built = describe\("(.*?)", ([01]), "(.*?)"\)', loader)
-        stable = re.search(r'stable_abi, limited_api = "(.*?)"', loader)
-        if not (built and stable and torch):
-            return
-        version, abi, cuda = built[1].partition("+")[0], built[2] == "1", built[3]
-        if stable[1]:
-            version = f"{stable[1]} or later"
-            fits = _numbers(torch["version"]) >= _numbers(stable[1])
-        else:
-            fits = version == torch["version"].partition("+")[0] and abi == torch["cxx11_abi"]
-        if not fits or (cuda and _numbers(cuda)[:1] != _numbers(torch["cuda"] or "")[:1]):
-            was = _describe(version, cuda, abi)
-            now = _describe(torch["version"], torch["cuda"], torch["cxx11_abi"])
-            text = f"another torch. This environment has {now}."
-            yield f"{self.binary.leaf} was built for {was}", Cause(text, self.rebuild)
+        built, torch = _loaders.built_for(self.binary.loader), self.record["torch"]
+        if built and torch and (unfit := fit.torch_misfit(built, torch)):
+            text = f"another torch. This environment has {unfit[1]}."
+            yield f"{self.binary.leaf} was built for {unfit[0]}", Cause(text, self.rebuild)
 
     @cached_property
     def uses_torch(self) -> bool:
@@ -128,7 +112,7 @@ class Examination:
         try:
             failures = process.load(self.library, str(self.binary.path))
         except NotALibrary as error:
-            if str(error).startswith(f"{self.library.path} "):
+            if error.path == self.library.path:
                 raise
             return [("a library that it needs cannot be read", Cause(str(error), "reinstall that"))]
         diagnosis = Diagnosis(self.record, process, self.facts["path"], self.rebuild)
@@ -138,7 +122,7 @@ class Examination:
             once.setdefault(failure.name, failure)
         for failure in list(once.values())[:MOST_FAILURES]:
             cause = diagnosis.of(failure)
-            by_cause.setdefault(cause.text.partition("\n")[0], []).append((failure, cause))
+            by_cause.setdefault(cause.text, []).append((failure, cause))
         problems = []
         for (first, cause), *others in by_cause.values():
             symptom = _symptom(first, self.library)
@@ -153,11 +137,11 @@ class Examination:
     def _gpus(self) -> Iterator[Problem]:
         """A source file may be for one GPU alone, so one that fits is enough."""
         codes = sorted({code for file in self.code for code in file})
-        driver = _numbers((self.record["gpus"] or {}).get("driver_cuda") or "99")
+        driver = fit.numbers((self.record["gpus"] or {}).get("driver_cuda") or "99")
         for gpu in self.gpus if codes else ():
             suited = [code for code in codes if code.suits(int(gpu.replace(".", "")))]
             fix = f"rebuild it with TORCH_CUDA_ARCH_LIST={gpu}"
-            if rebuild.FROM_SOURCE in self.rebuild:
+            if self.rebuild_compiles:
                 fix = f"TORCH_CUDA_ARCH_LIST={gpu} {self.rebuild}"
             if not suited:
                 text = f"no code for this GPU, which is {gpu}. It has {self.architectures}."
@@ -176,8 +160,3 @@ class Examination:
     def architectures(self) -> str:
         codes = sorted({code for file in self.code for code in file})
         return " ".join(dict.fromkeys(map(str, codes)))
-
-
-def _describe(version: str, cuda: str | None, cxx11_abi: bool) -> str:
-    text = f"torch {version}" + (f" for CUDA {cuda}" if cuda else "")
-    return text if cxx11_abi else f"{text} with the old C++ ABI"

@@ -8,7 +8,8 @@ import textwrap
 from pathlib import Path
 
 from .._progress import say
-from . import attempt, environment, names, subject
+from .._runtime.failures import demangle
+from . import attempt, environment, subject
 from .elf import NotALibrary
 from .examination import Examination, Problem
 from .subject import Binary
@@ -26,7 +27,7 @@ def _report(examination: Examination, problems: list[Problem], tried: bool) -> N
         print(f"{path} has all that it links in {python}. It was not run, and may still fail.")
     for symptom, cause in problems:
         lines = [f"Expected in: {cause.expected}"] if cause.expected else []
-        lines += [f"Cause: {cause.text}", f"Fix: {cause.fix}"]
+        lines.append(str(cause))
         print(f"\n{symptom}\n" + textwrap.indent("\n".join(lines), "  "))
     if examination.code and not problems:
         unchecked = "" if examination.gpus else " No GPU is visible: check one with --gpu."
@@ -36,7 +37,7 @@ def _report(examination: Examination, problems: list[Problem], tried: bool) -> N
 def _print_symbols(binaries: list[Binary]) -> int:
     for binary in binaries:
         start = f"{binary.path}: " if len(binaries) > 1 else ""
-        for name in sorted(map(names.demangle, binary.read().exported)):
+        for name in sorted(map(demangle, binary.read().exported)):
             print(start + name)
     return 0
 

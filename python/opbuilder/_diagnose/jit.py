@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterator
 
-from .. import _settings, _tools
+from .. import _installing, _settings, _tools
 from .._errors import BuildError
 from .._jit import building
 from .._runtime import cache
@@ -23,9 +23,11 @@ def problems() -> Iterator[tuple[str, str]]:
             # With a read-only cache, a build goes to a temporary folder.
             if error.errno not in (errno.EACCES, errno.EROFS):
                 yield f"{root} cannot be used for builds: {error}", fix
-    for check in (_settings.cache_limit, lambda: _tools.find("ninja")):
-        try:
-            check()
-        except (BuildError, ValueError) as error:
-            message, _, fix = str(error).partition("\nFix: ")
-            yield message, fix
+    try:
+        _settings.cache_limit()
+    except ValueError as error:
+        yield str(error), ""
+    try:
+        _tools.find("ninja")
+    except BuildError:
+        yield "ninja was not found.", _installing.command("ninja")

@@ -7,17 +7,31 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from .._runtime import libraries
 from .elf import Library, NotALibrary
+
+
+class Rule(Enum):
+    """What leads the loader to a file."""
+
+    PATH = "its own path"
+    PRELOAD = "LD_PRELOAD"
+    TORCH = "import torch"
+    RPATH = "RPATH"
+    LIBRARY_PATH = "LD_LIBRARY_PATH"
+    RUNPATH = "RUNPATH"
+    SYSTEM = "the system"
+    PACKAGE = "its package"
 
 
 class Place(NamedTuple):
     path: str
-    #: Which rule leads the loader there.
-    rule: str
+    rule: Rule = Rule.PATH
 
 
 class Failure(NamedTuple):
@@ -56,14 +70,14 @@ class Process:
     def __init__(self, interpreter: Library, preloaded: list[str], by_hand: list[Path]) -> None:
         self.interpreter, self._by_hand = interpreter, by_hand
         self.by_name: dict[str, Library] = {}
-        self.found_at: dict[Library, Place] = {interpreter: Place(interpreter.path, "")}
+        self.found_at: dict[Library, Place] = {interpreter: Place(interpreter.path)}
         self._loaded_by: dict[Library, Library] = {}
         self.everywhere = self._closure(interpreter, [])
-        for path in re.split("[: ]", os.environ.get("LD_PRELOAD", "")):
-            if library := self._add(Place(path, "LD_PRELOAD")):
+        for path in libraries.entries("LD_PRELOAD"):
+            if library := self._add(Place(path, Rule.PRELOAD)):
                 self.everywhere += self._closure(library, [])
         for path in preloaded:
-            library = self._add(Place(path, "import torch"))
+            library = self._add(Place(path, Rule.TORCH))
             if library and os.path.basename(path) == "libtorch_global_deps.so":
                 self.everywhere.append(library)
         # Only now, since what torch has loaded beats any search.
@@ -93,23 +107,23 @@ class Process:
     def places(self, name: str, user: Library) -> Iterator[Place]:
         """Where the loader looks for what `user` needs, in order."""
         if "/" in name:
-            yield Place(self._folders(name, user)[0], "its own path")
+            yield Place(self._folders(name, user)[0])
             return
         rules = []
         owner: Library | None = user
         while owner and user.runpath is None:
-            rules.append((owner.rpath, owner, "RPATH"))
+            rules.append((owner.rpath, owner, Rule.RPATH))
             last = owner is self.interpreter
             owner = None if last else self._loaded_by.get(owner, self.interpreter)
-        rules.append((os.environ.get("LD_LIBRARY_PATH", ""), self.interpreter, "LD_LIBRARY_PATH"))
-        rules.append((user.runpath or "", user, "RUNPATH"))
+        rules.append((os.environ.get("LD_LIBRARY_PATH", ""), self.interpreter, Rule.LIBRARY_PATH))
+        rules.append((user.runpath or "", user, Rule.RUNPATH))
         for text, holder, rule in rules:
             for folder in self._folders(text, holder):
                 yield Place(os.path.join(folder, name), rule)
         defaults = [f"{folder}/{name}" for folder in ("/lib64", "/usr/lib64", "/lib", "/usr/lib")]
         for path in [*_system_cache().get(name, []), *defaults]:
-            yield Place(path, "the system")
-        yield from (Place(str(own), "its package") for own in self._by_hand if own.name == name)
+            yield Place(path, Rule.SYSTEM)
+        yield from (Place(str(own), Rule.PACKAGE) for own in self._by_hand if own.name == name)
 
     def _find(self, name: str, user: Library) -> Library | None:
         if name not in self.by_name:
@@ -137,7 +151,7 @@ class Process:
     def load(self, module: Library, path: str) -> list[Failure]:
         """As in the loader, a missing library or version hides the symbols that follow from it."""
         before = set(self.found_at)
-        self.found_at.setdefault(module, Place(path, ""))
+        self.found_at.setdefault(module, Place(path))
         failures: list[Failure] = []
         own = self._closure(module, failures)
         self.scope = list(dict.fromkeys([*self.everywhere, *own]))
@@ -153,7 +167,7 @@ class Process:
         return failures or [
             Failure("symbol", symbol, library, expected)
             for library in new
-            if self.found_at[library].rule != "the system"
+            if self.found_at[library].rule is not Rule.SYSTEM
             for symbol, expected in library.undefined.items()
             if not any(other.defines(symbol) for other in self.scope)
         ]

@@ -2,38 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import re
-from functools import cache
 from itertools import islice
-from typing import Any
 
+from .._runtime.failures import demangle
 from .elf import Library
 
 OLD_STRING = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
-
-
-@cache
-def _runtime() -> Any:
-    try:
-        runtime = ctypes.CDLL("libstdc++.so.6")
-    except OSError:
-        return None
-    function = runtime["__cxa_demangle"]
-    function.restype = ctypes.c_void_p
-    return function, runtime.free
-
-
-def demangle(symbol: str) -> str:
-    if not symbol.startswith("_Z") or _runtime() is None:
-        return symbol
-    function, free = _runtime()
-    pointer = function(symbol.encode(errors="replace"), None, None, None)
-    if not pointer:
-        return symbol
-    text = ctypes.string_at(pointer).decode(errors="replace")
-    free(ctypes.c_void_p(pointer))
-    return text
 
 
 def plain(symbol: str) -> str:

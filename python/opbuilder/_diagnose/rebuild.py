@@ -46,24 +46,25 @@ def _origin(info: Path) -> str | None:
     return "" if url.endswith(".whl") else url
 
 
-def command(path: Path, record: Record) -> str:
+def command(path: Path, record: Record) -> tuple[str, bool]:
+    """And whether it is a shell's command that compiles."""
     info = _metadata_of(path)
     if info is None:
-        return BY_HAND
+        return BY_HAND, False
     pip, conda = record["_survey"]["pip"], record["_survey"]["conda"]
     name, _, version = info.stem.partition("-")
     name, version = name.replace("_", "-"), version.partition("+")[0]
     origin = _origin(info)
     if conda and text_of(info / "INSTALLER").strip() == "conda":
-        return f"{conda} {shlex.quote(name)}"
+        return f"{conda} {shlex.quote(name)}", False
     if origin:
-        return f"{pip} {FROM_SOURCE} {shlex.quote(origin)}"
+        return f"{pip} {FROM_SOURCE} {shlex.quote(origin)}", True
 
     pin = re.search(r"(?m)^Requires-Dist: torch *\(?== *([\d.]+)", text_of(info / "METADATA"))
     torch = (record["torch"] or {}).get("version", "").partition("+")[0]
     if pin and torch and pin[1] != torch:
         # Each of its releases is for one torch, and pip finds the right one.
-        return f"{pip} {shlex.join([name, f'torch=={torch}'])}"
+        return f"{pip} {shlex.join([name, f'torch=={torch}'])}", False
     if pin or origin == "" or name == "torch":
-        return f"install the {name} wheel that was built for this torch, CUDA and Python"
-    return f"{pip} {FROM_SOURCE} {shlex.join(['--no-binary', name, f'{name}=={version}'])}"
+        return f"install the {name} wheel that was built for this torch, CUDA and Python", False
+    return f"{pip} {FROM_SOURCE} {shlex.join(['--no-binary', name, f'{name}=={version}'])}", True

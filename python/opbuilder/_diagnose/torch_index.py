@@ -123,7 +123,7 @@ def run(version: str, python: str | None, base_url: str | None, probe: bool) -> 
         say(f"no torch is known for {_tag(wanted)}, so this is the nearest index that fits")
     # What is printed ends up in logs and in other commands' lines.
     index = _addresses.hide_secrets(f"{base.url}/{name}")
-    if base.login or "***" in index:
+    if base.login or index != f"{base.url}/{name}":
         say("the login is left out. pip and uv take it from ~/.netrc or a keyring")
     print(index)
     return 0

@@ -74,12 +74,11 @@ def _import(library: ctypes.CDLL, path: str, name: str) -> ModuleType:
 
     leaf = name.rpartition(".")[2]
     if not hasattr(library, f"PyInit_{leaf}"):
+        from .._runtime import failures
+
         with open(path, "rb") as file:
-            if other := re.search(rb"\0PyInit_(\w+)\0", file.read()):
-                raise ImportError(
-                    f"the sources define the module {other[1].decode()}, but it is named {leaf}.\n"
-                    "Fix: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)"
-                )
+            if others := failures.modules_in(file.read()):
+                raise failures.other_module(others[0], leaf).as_error()
         torch.ops.load_library(path)
         module = ModuleType(name)
         module.__file__ = path

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -118,14 +119,12 @@ class Tree:
                 raise BuildError(f"{self.source} does not call find_package(OpBuilder).") from None
             problem = None
         if problem and not ok:
-            raise BuildError(f"{problem['message']}\nFix: {problem['fix']}")
+            _cmake.raise_problem(self.record)
         if not ok:
             raise BuildError(f"CMake could not configure {self.request.label}:\n{output}")
         if not self.progress.verbose:
-            for text in re.findall(
-                r"^CMake Warning.*\n(   OpBuilder: .*\n(?:   .*\n)*)", output, re.M
-            ):
-                sys.stderr.write(re.sub(r"(?m)^   ", "", text))
+            warning = r"(?m)^CMake Warning at .*\(message\):\n((?:\n?  .*\n)*)"
+            sys.stderr.writelines(map(textwrap.dedent, re.findall(warning, output)))
 
     def ninja(self, *arguments: str) -> list[str | Path]:
         return [_tools.find("ninja"), "-C", self.binary, *arguments]
@@ -165,7 +164,10 @@ class Tree:
             # The command line is long, and comes before the message that matters.
             output = re.sub(r"(?m)^(FAILED: .*\n).*\n", r"\1", output)
             output = re.sub(r"(?m)^(\[\d+/\d+\] |ninja: Entering).*\n", "", output)
-        if re.search(r"Killed signal|: Killed$|^Killed$", output, re.M) and "Fix:" not in output:
+        # nvcc's launcher says this itself.
+        uses_nvcc = (self.record["backend"] or {}).get("name") == "nvcc"
+        by_nvcc = uses_nvcc and re.search(r"(?m)^FAILED: .*\.cuh?\.o\b", output)
+        if re.search(r"Killed signal|: Killed$|^Killed$", output, re.M) and not by_nvcc:
             output += "The compiler was killed, which usually means that memory ran out.\n"
             output += f"Fix: {'set' if os.name == 'nt' else 'export'} MAX_JOBS=1"
         kind = CompileError if in_user_code and "No space left" not in output else BuildError

@@ -12,7 +12,6 @@ import json
 import mmap
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -59,7 +58,7 @@ def blame() -> tuple[str, str]:
     if error is None:
         return "", ""
     for name in SUSPECTS:
-        entries = [entry for entry in os.environ.get(name, "").split(os.pathsep) if entry]
+        entries = libraries.entries(name)
         if not entries or import_error(**{name: ""}) is not None:
             continue
         pairs = shadowing(name, error) if name in libraries.VARIABLES else []
@@ -69,10 +68,9 @@ def blame() -> tuple[str, str]:
             f"{name} makes it load {bad}\n  in place of {own}" for bad, own in pairs[:3]
         )
         guilty = {path for bad, _ in pairs for path in (bad, bad.parent)}
-        rest = os.pathsep.join(entry for entry in entries if Path(entry) not in guilty)
-        if rest and import_error(**{name: rest}) is None:
-            return cause, f"export {name}={shlex.quote(rest)}"
-        return cause, f"unset {name}"
+        rest = libraries.without(name, [entry for entry in entries if Path(entry) in guilty])
+        is_enough = rest and import_error(**{name: rest}) is None
+        return cause, libraries.setting(name, rest if is_enough else "")
     return "", ""
 
 

@@ -31,8 +31,8 @@ def imported_dlls(path: str) -> list[str]:
     return names
 
 
-def missing_dll(path: str, folders: list[str], seen: set[str]) -> str:
-    """Which DLL keeps `path` from loading, and what needs it. Windows does not say."""
+def missing_dll(path: str, folders: list[str], seen: set[str]) -> tuple[str, ...]:
+    """What needs the DLL that keeps `path` from loading, and that DLL. Windows does not say."""
     for name in imported_dlls(path):
         if name.lower() in seen:
             continue
@@ -43,10 +43,10 @@ def missing_dll(path: str, folders: list[str], seen: set[str]) -> str:
             copies = (os.path.join(folder, name) for folder in folders)
             copy = next(filter(os.path.isfile, copies), "")
             if not copy:
-                return f"{os.path.basename(path)} needs {name}"
+                return os.path.basename(path), name
             if cause := missing_dll(copy, folders, seen):
                 return cause
-    return ""
+    return ()
 
 
 def register(folder: str) -> None:
@@ -72,8 +72,11 @@ def open_binary(module: str, path: str, wanted: list[str]) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(path)
     except OSError as error:
-        text = str(error)
-        if cause := missing_dll(path, folders, set()):
-            text = "\n  ".join([f"{cause}, which is not in the system's folders or in", *folders])
+        failure = ImportError(str(error), name=module, path=path)
+        if missing := missing_dll(path, folders, set()):
+            text = "{} needs {}, which is not in the system's folders or in".format(*missing)
+            text = "\n  ".join([text, *folders])
             text += "\nFix: install it, or pass its folder to os.add_dll_directory() first"
-        raise ImportError(text, name=module, path=path) from None
+            failure = ImportError(text, name=module, path=path)
+            vars(failure)["dll"] = missing[1]
+        raise failure from None

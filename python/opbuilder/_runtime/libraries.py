@@ -6,6 +6,7 @@ import ctypes
 import importlib.util
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -91,8 +92,17 @@ def own() -> dict[str, Path]:
 
 
 def entries(variable: str) -> list[str]:
-    separators = "[: ]" if variable == "LD_PRELOAD" else ":"
+    separators = "[: ]" if variable == "LD_PRELOAD" else os.pathsep
     return [entry for entry in re.split(separators, os.environ.get(variable, "")) if entry]
+
+
+def without(variable: str, guilty: list[str]) -> str:
+    """Its value, less those entries."""
+    return os.pathsep.join(entry for entry in entries(variable) if entry not in guilty)
+
+
+def setting(variable: str, value: str) -> str:
+    return f"export {variable}={shlex.quote(value)}" if value else f"unset {variable}"
 
 
 def hiding(variable: str) -> list[tuple[Path, Path]]:

@@ -1,4 +1,8 @@
-"""Load a freshly linked binary, as a user's process would, and explain a failure."""
+"""Load a freshly linked binary, as a user's process would, and explain a failure.
+
+Writes to --result a JSON object with a `message` and one of these as its `code`:
+loaded, second_openmp (it loads, with a warning), partly_loaded, failed.
+"""
 
 from __future__ import annotations
 
@@ -7,17 +11,11 @@ import ctypes
 import importlib.util
 import json
 import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-from . import attempt, dlls, libraries
-
-NO_DRIVER = re.compile(
-    r"lib(cuda|nvidia-ml)\.so\.1: cannot open|no NVIDIA driver|driver version is insufficient"
-    r"|needs nv(cuda|ml)\.dll|no CUDA-capable device|No CUDA GPUs are available"
-)
+from . import dlls, failures, libraries
+from .failures import Cause
 
 
 def stand_in_for_driver(stub: str) -> None:
@@ -32,19 +30,6 @@ def openmp_runtimes() -> list[str]:
     return [p for p in libraries.loaded() if re.search(r"/lib[gi]?omp5?[-.][^/]*$", p)]
 
 
-def load_and_compare(args: argparse.Namespace) -> None:
-    import torch  # noqa: F401
-
-    before = openmp_runtimes()
-    load(args)
-    if before and (added := [path for path in openmp_runtimes() if path not in before]):
-        print(
-            f"warning: it loads a second OpenMP runtime, {added[0]}, beside torch's {before[0]}.\n"
-            "The two keep separate threads, and torch.set_num_threads() reaches only one.\n"
-            "Fix: link no OpenMP library yourself, and use libraries built for torch's runtime"
-        )
-
-
 def load(args: argparse.Namespace) -> None:
     import torch
 
@@ -53,12 +38,9 @@ def load(args: argparse.Namespace) -> None:
         stand_in_for_driver(args.driver_stub)
 
     leaf = args.module.rpartition(".")[2]
-    defined = {name.decode() for name in re.findall(rb"\0PyInit_(\w+)(?=\0)", data)}
+    defined = failures.modules_in(data)
     if leaf and defined and leaf not in defined:
-        raise ImportError(
-            f"its sources define the module {min(defined)}, but it is named {leaf}.\n"
-            "Fix: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), or set MODULE_NAME to match"
-        )
+        raise failures.other_module(defined[0], leaf).as_error()
     if sys.platform == "win32" and not args.loader:
         dlls.open_binary(args.module, str(args.binary), args.dll_dirs.split("*"))
     if not args.loader and leaf not in defined:
@@ -70,80 +52,87 @@ def load(args: argparse.Namespace) -> None:
     spec.loader.exec_module(module)
 
 
-def demangle(symbol: str) -> str:
-    tool = shutil.which("c++filt")
-    if not tool:
-        return symbol
-    return subprocess.run([tool, symbol], capture_output=True, text=True).stdout.strip() or symbol
-
-
-def skew(symbol: str, record: str) -> str:
-    """What the configure run found out about the library that should have had the symbol."""
+def findings_in(record: str) -> list[failures.Finding]:
     try:
-        findings = json.loads(Path(record).read_text("utf-8", "replace"))["findings"]
+        return list(json.loads(Path(record).read_text("utf-8", "replace"))["findings"])
     except (OSError, ValueError):
-        return ""
-    for finding in findings:
-        prefix = (finding["subject"] or " ").replace("cudart", "cuda")
-        if symbol.lstrip("_").startswith(prefix) and finding["fix"]:
-            return f"The likely cause: {finding['message']}\nFix: {finding['fix']}"
-    return ""
+        return []
 
 
-def advice(error: str, record: str) -> str:
-    if match := re.search(r"undefined symbol: (\w+)", error):
-        name = demangle(match[1])
-        if "__cudaRegisterLinkedBinary" in name:
-            return "Its device code was not linked.\nFix: add SEPARABLE_COMPILATION"
-        if known := skew(name, record):
-            return known
+def of_target(error: BaseException, record: str) -> Cause | None:
+    """What is amiss with the call that declared the target."""
+    if match := re.search(r"undefined symbol: (\w+)", str(error)):
+        name = failures.demangle(match[1])
+        if cause := failures.of_symbol(match[1]):
+            return cause
+        if finding := failures.finding_about(name, findings_in(record)):
+            return Cause(finding["message"], finding["fix"])
         if re.match(r"(c10|at)::cuda::|_*cuda[A-Z]", name):
-            return f"{name} belongs to CUDA, which is not linked.\nFix: add WITH_CUDA"
-        return (
-            f"Nothing that it links defines {name}.\n"
-            "Fix: add the file that defines it to SOURCES, or its library to LIBRARIES"
+            return Cause(f"{name} belongs to CUDA, which is not linked.", "add WITH_CUDA")
+        return Cause(
+            f"nothing that it links defines {name}.",
+            "add the file that defines it to SOURCES, or its library to LIBRARIES",
         )
-    if match := re.search(r"(\S+): cannot open shared object file", error):
-        return (
-            f"No folder on its RPATH holds {match[1]}.\n"
-            "Fix: give that library to LIBRARIES by its full path"
+    if re.search(r"version `(GLIBCXX|CXXABI)_", str(error)):
+        return Cause(
+            "it needs a newer libstdc++ than the interpreter loads.",
+            "rebuild the library named above with an older compiler, or update libstdc++",
         )
-    if re.search(r"version `(GLIBCXX|CXXABI)_", error):
-        return (
-            "It needs a newer libstdc++ than the interpreter loads.\n"
-            "Fix: rebuild the library named above with an older compiler, or update libstdc++"
+    # On Windows, the error has its own fix.
+    if sys.platform != "win32" and (name := failures.missing_library(error)):
+        return Cause(
+            f"no folder on its RPATH holds {name}.",
+            "give that library to LIBRARIES by its full path",
         )
-    return ""
+    return None
 
 
-def main() -> int:
+def judge(error: BaseException, args: argparse.Namespace) -> tuple[str, str]:
+    # Newer torch wraps the dynamic loader's message in one that says less.
+    error = error.__cause__ if isinstance(error, OSError) and error.__cause__ else error
+    if failures.lacks_driver(error):
+        return "partly_loaded", f"not fully loaded, as there is no GPU driver here ({error})"
+    package, dot, _ = args.module.partition(".")
+    if dot and f"No module named '{package}'" in f"{error} {error.__cause__}":
+        text = f"not fully loaded, as it imports {package}, which is not installed yet"
+        return "partly_loaded", text
+    text = f"{type(error).__name__}: {error}"
+    cause = failures.of_system(text, str(args.binary)) or of_target(error, args.record)
+    return "failed", f"{text}\n{cause}" if cause else text
+
+
+def verify(args: argparse.Namespace) -> tuple[str, str]:
+    """The code and the message."""
+    try:
+        import torch  # noqa: F401
+
+        before = openmp_runtimes()
+        load(args)
+    except Exception as error:
+        return judge(error, args)
+    if before and (added := [path for path in openmp_runtimes() if path not in before]):
+        return "second_openmp", (
+            f"it loads a second OpenMP runtime, {added[0]}, beside torch's {before[0]}.\n"
+            "The two keep separate threads, and torch.set_num_threads() reaches only one.\n"
+            "Fix: link no OpenMP library yourself, and use libraries built for torch's runtime"
+        )
+    return "loaded", ""
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
+    parser.add_argument("--result", type=Path, required=True)
     parser.add_argument("--module", default="", help="its import name, if it has one")
     parser.add_argument("--loader", default="")
     parser.add_argument("--driver-stub", default="")
     parser.add_argument("--dll-dirs", default="", help="folders with a * between them")
     parser.add_argument("--record", default="")
     args = parser.parse_args()
-    try:
-        load_and_compare(args)
-    except Exception as error:
-        # Newer torch wraps the dynamic loader's message in one that says less.
-        cause = error.__cause__ if isinstance(error, OSError) and error.__cause__ else error
-        if NO_DRIVER.search(str(cause)):
-            print(f"not fully loaded, as there is no GPU driver here ({cause})")
-            return 0
-        package, dot, _ = args.module.partition(".")
-        if dot and f"No module named '{package}'" in f"{cause} {cause.__cause__}":
-            print(f"not fully loaded, as it imports {package}, which is not installed yet")
-            return 0
-        text = f"{type(cause).__name__}: {cause}"
-        known = attempt.known_cause(text, str(args.binary))
-        more = "Cause: {}\nFix: {}".format(*known) if known else advice(str(cause), args.record)
-        print(f"{text}\n{more}".strip())
-        return 1
-    return 0
+    code, message = verify(args)
+    text = json.dumps({"code": code, "message": message}, ensure_ascii=False)
+    args.result.write_text(text, "utf-8", "replace")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
