@@ -70,9 +70,13 @@ class OpBuilder:
         base = _folder_of(type(self) if owner is OpBuilder else owner)
         return [os.path.abspath(os.path.join(base, path)) for path in as_list(self._get(attribute))]
 
-    def _request(self) -> Extension:
+    def _request(self, verbose: bool = False, ahead_of_time: bool = False) -> Extension:
+        functions = self._get("required_functions") or {}
         return Extension(
-            self._get("name"),
+            name=self._get("name"),
+            verbose=verbose,
+            jit=True,
+            ahead_of_time=ahead_of_time,
             sources=self._paths("sources"),
             include_dirs=self._paths("include_dirs"),
             definitions=as_list(self._get("definitions")),
@@ -81,7 +85,7 @@ class OpBuilder:
             link_flags=as_list(self._get("link_flags"))
             + [f"-l{name}" for name in as_list(self._get("libraries"))],
             with_cuda=self._get("with_cuda"),
-            functions=self._get("required_functions"),
+            functions={library: as_list(names) for library, names in functions.items()},
             commands=as_list(self._get("required_commands")),
             architectures=as_list(self._get("cuda_architectures")),
         )
@@ -117,11 +121,10 @@ class OpBuilder:
 
     def build(self, dest: PathLike | None = None, verbose: bool = False) -> Path:
         """Builds the op into `dest` (default: `prebuilt_dir`), and returns its importable file."""
-        request = self._request()
-        request.ahead_of_time = True
+        request = self._request(verbose, ahead_of_time=True)
         prebuilt = self._prebuilt(dest)
         prebuilt.check_writable()
-        return prebuilt.write(store.get(request, None, verbose, jit=True))
+        return prebuilt.write(store.get(request))
 
     def load(self, verbose: bool = False, jit: bool | None = None) -> Any:
         """The prebuilt module if it fits, else one built now. `jit` overrides OPBUILDER_JIT."""
@@ -143,6 +146,6 @@ class OpBuilder:
                 f"{why}, and JIT builds are switched off.\n"
                 f"Fix: {sys.executable} -m opbuilder build {op}"
             )
-        build = store.get(self._request(), None, verbose, jit=True)
-        self._loaded = importing.load(build, name, "module")
+        request = self._request(verbose)
+        self._loaded = importing.load(store.get(request), request)
         return self._loaded

@@ -12,15 +12,15 @@ from ._jit import importing, store
 from ._jit.request import Extension, PathLike, Project, Request, as_list, check_name
 
 
-def _load(request: Request, folder: PathLike | None, verbose: bool, kind: str = "module") -> Any:
-    build = store.get(request, folder, verbose)
+def _load(request: Request) -> Any:
+    build = store.get(request)
     try:
-        return importing.load(build, request.name, kind)
+        return importing.load(build, request)
     except (ImportError, OSError):
         if build.is_intact():
             raise
     # Another process pruned it in between.
-    return importing.load(store.get(request, folder, verbose), request.name, kind)
+    return importing.load(store.get(request), request)
 
 
 def _refuse_sycl(*given: object) -> None:
@@ -82,17 +82,18 @@ def load(
     if is_python_module and is_standalone:
         raise ValueError("is_standalone=True needs is_python_module=False")
     request = Extension(
-        name,
+        name=name,
         sources=as_list(sources),
         include_dirs=as_list(extra_include_paths),
         cxx_flags=as_list(extra_cflags),
         cuda_flags=as_list(extra_cuda_cflags),
         link_flags=as_list(extra_ldflags),
         with_cuda=bool(with_cuda),
-        program=is_standalone,
+        kind="program" if is_standalone else "module" if is_python_module else "library",
+        build_directory=build_directory,
+        verbose=verbose,
     )
-    kind = "program" if is_standalone else "module" if is_python_module else "library"
-    return _load(_as_torch_does(request), build_directory, verbose, kind)
+    return _load(_as_torch_does(request))
 
 
 def _bindings(functions: object, error_handling: bool, gil_not_used: bool) -> list[str]:
@@ -147,16 +148,18 @@ def load_inline(
     # Torch writes the sources there, so they can include their neighbours.
     neighbours = [build_directory] if build_directory else []
     request = Extension(
-        name,
+        name=name,
         texts=texts,
         include_dirs=as_list(extra_include_paths) + as_list(neighbours),
         cxx_flags=as_list(extra_cflags),
         cuda_flags=as_list(extra_cuda_cflags),
         link_flags=as_list(extra_ldflags),
         with_cuda=bool(with_cuda),
+        kind="module" if is_python_module else "library",
+        build_directory=build_directory,
+        verbose=verbose,
     )
-    kind = "module" if is_python_module else "library"
-    return _load(_as_torch_does(request), build_directory, verbose, kind)
+    return _load(_as_torch_does(request))
 
 
 def load_project(
@@ -173,5 +176,11 @@ def load_project(
     """
     for part in name.split(".") if name is not None else ():
         check_name(part)
-    request = Project(os.path.abspath(directory), as_list(cmake_options), name or "")
-    return _load(request, build_directory, verbose)
+    request = Project(
+        name=name or "",
+        directory=os.path.abspath(directory),
+        options=as_list(cmake_options),
+        build_directory=build_directory,
+        verbose=verbose,
+    )
+    return _load(request)

@@ -107,6 +107,17 @@ def test_the_module_alone_checks_the_projects_own_cuda(cuda, real_toolkit, pip):
     cuda.configure().fails("torch was built with CUDA 10.1", "--toolchain")
 
 
+def test_cmake_identifies_nvcc_once_for_all_build_folders(cuda):
+    # A flag of its own, since other tests share the cache.
+    cuda.env["CUDAFLAGS"] = "-DIDENTIFIED_ONCE"
+    cuda.write("find_package(OpBuilder REQUIRED COMPONENTS CUDA)\nshow(CMAKE_CUDA_COMPILER_ID)")
+    cuda.configure().ok("The CUDA compiler identification")
+    cuda.binary = cuda.binary.with_name("other")
+    result = cuda.configure().ok()
+    assert "The CUDA compiler identification" not in result.output
+    assert result.value("CMAKE_CUDA_COMPILER_ID") == "NVIDIA"
+
+
 def test_thrust_serves_host_code_too(cuda):
     code = "#include <thrust/complex.h>\n#include <cuda_fp16.h>\nthrust::complex<float> z;"
     body = "find_package(OpBuilder REQUIRED)\nadd_torch_library(m SHARED SOURCES m.cpp WITH_CUDA)"

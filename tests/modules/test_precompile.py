@@ -42,8 +42,8 @@ def build(project, opening=OPENING, value="TORCH_VALUE"):
     return project.build()
 
 
-def warm(project):
-    build(project).ok("parsed torch")
+def warm(project, *expected):
+    build(project).ok("parsed torch", *expected)
     deadline = time.monotonic() + 120
     while not entries(project):
         assert time.monotonic() < deadline
@@ -68,6 +68,22 @@ def test_it_serves_a_rebuild_and_other_build_folders(project, compiler):
         assert "parsed torch" not in build(project, opening, "text<int>()").ok().output
         assert value(project) == "generic"
     assert "m.cpp" not in project.build().ok().output
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_it_holds_the_templates_that_torchs_headers_instantiate(project, compiler):
+    """Or each compile would make them again. GCC needs our plugin for that."""
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    project.env.update(CXX=compiler, CXXFLAGS="-Wsystem-headers")
+    instantiates = """
+    struct Old { [[deprecated("was instantiated")]] void call() {} };
+    template <class T> void use(T old) { old.call(); }
+    inline void user() { use(Old()); }
+    """
+    write(project.header, HEADER + instantiates)
+    warm(project, "was instantiated")
+    assert "was instantiated" not in build(project, value='"edited"').ok().output
 
 
 def test_what_comes_before_the_includes_still_counts(project):

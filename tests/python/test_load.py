@@ -25,6 +25,28 @@ def test_a_warm_load_starts_no_process(jit):
     assert jit.compiles == 1
 
 
+def test_a_first_build_makes_no_trial_compile_and_imports_torch_once(jit, folder):
+    imports, log = folder / "imports", folder / "commands"
+    script = f'#!/bin/sh\necho "$*" >>"{log}"\nexec /usr/bin/c++ "$@"'
+    compiler = write(folder.parent / "logging/g++", script, executable=True)
+    jit.env.update(COUNT_IMPORTS=imports, CXX=compiler)
+    jit.load().ok("<default>")
+    assert "m.cpp" in log.read_text() and "trial.cpp" not in log.read_text()
+    assert imports.read_text() == "x"
+
+
+def test_a_warning_of_the_configure_step_is_passed_on(jit, folder):
+    lists = """
+    cmake_minimum_required(VERSION 3.25)
+    project(p CXX)
+    find_package(OpBuilder REQUIRED)
+    message(WARNING "first\\nsecond")
+    add_torch_extension(m SOURCES m.cpp)
+    """
+    write(folder / "src/CMakeLists.txt", lists)
+    assert jit.run("opbuilder.load_project('src')").ok().output == "first\n\nsecond\n"
+
+
 def test_the_process_is_left_as_it_was(jit):
     jit.run(
         f"""

@@ -55,15 +55,13 @@ def copy_compile_commands(source: Path, destination: Path) -> None:
         shutil.copyfile(source / "compile_commands.json", destination / "compile_commands.json")
 
 
-def build_once(
-    request: Request, entry: Path, verbose: bool, find: Callable[[], Build | None]
-) -> Build:
+def build_once(request: Request, entry: Path, find: Callable[[], Build | None]) -> Build:
     """Of several processes, one builds. The others get its result, or its error."""
     earlier_failure = read_json(entry / "failure")
     # Ranks differ in variables that cannot cause a failure, but these can.
     choices = [*map(os.environ.get, CHOICE_VARIABLES), _gpus.models()]
     attempt = digest(request.variant, request.edits(), choices)
-    with Progress(request.label, verbose) as progress:
+    with Progress(request.label, request.verbose) as progress:
         progress.step = "waiting for another process that is building it"
         try:
             with entries.locked(entry, wait=True):

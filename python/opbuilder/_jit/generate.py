@@ -128,7 +128,7 @@ class Generator:
 
         # The suffix keeps names such as `test` and `all` clear of CMake's own targets.
         target = f"{name}.jit"
-        if extension.program:
+        if extension.kind == "program":
             write_if_changed(self.folder / "empty.cpp", "")
             lines += [
                 f"add_torch_library({target} STATIC{call})",

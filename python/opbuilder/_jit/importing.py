@@ -16,6 +16,7 @@ from typing import Any
 from .._errors import BuildError
 from .._runtime import claims, cpu
 from .manifest import Build
+from .request import Request
 
 _lock = threading.RLock()
 _modules: dict[str, ModuleType] = {}
@@ -119,8 +120,8 @@ def load_binary(
         return _modules[path]
 
 
-def load(build: Build, name: str, kind: str) -> Any:
-    """`kind` is "module", "library" or "program". The last two give a path."""
+def load(build: Build, request: Request) -> Any:
+    name, kind = request.name, request.kind
     if kind == "program":
         return str(build.folder / name) + ".exe" * (sys.platform == "win32")
     chosen = _choose(build, name)

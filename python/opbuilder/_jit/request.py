@@ -1,4 +1,4 @@
-"""What is to be built, checked at once, and the key that it is cached under."""
+"""The description of a build, checked at once, and the key that it is cached under."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
 
 from .._runtime import cpu
 from . import flags
@@ -57,14 +59,22 @@ def source_names(directory: str) -> list[str]:
     return sorted(names)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Request:
     """Requests with one `key` share a build tree, and differ only in their files and `variant`."""
 
     name: str
-    label: str
-    variant = ""
-    # It is to be shipped, and nobody is about to edit it.
-    ahead_of_time = False
+    #: What loading gives: a module, the path of a library that it has loaded, or a program's path.
+    kind: Literal["module", "library", "program"] = "module"
+    #: Stands in for the cache.
+    build_directory: PathLike | None = None
+    verbose: bool = False
+    #: Whether it may be built now. None leaves that to OPBUILDER_JIT.
+    jit: bool | None = None
+    #: It is to be shipped, and nobody is about to edit it.
+    ahead_of_time: bool = False
+    label: str = field(init=False)
+    variant: str = field(init=False)
 
     def facts(self) -> list[object]:
         raise NotImplementedError
@@ -83,62 +93,60 @@ class Request:
         return f"{self.label[:60]}-{digest(facts, native, variables, identity)}"
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Extension(Request):
-    def __init__(
-        self,
-        name: str,
-        *,
-        sources: Sequence[str] = (),
-        texts: Mapping[str, str] | None = None,
-        include_dirs: Sequence[str] = (),
-        definitions: Sequence[str] = (),
-        cxx_flags: Sequence[str] = (),
-        cuda_flags: Sequence[str] = (),
-        link_flags: Sequence[str] = (),
-        with_cuda: bool = False,
-        program: bool = False,
-        functions: Mapping[str, Sequence[str]] | None = None,
-        commands: Sequence[str] = (),
-        architectures: Sequence[str] = (),
-    ) -> None:
-        check_name(name)
-        self.name = self.label = name
-        self.sources = list(dict.fromkeys(os.path.abspath(path) for path in sources))
-        self.texts = dict(texts or {})
+    sources: list[str] = field(default_factory=list)
+    #: Sources that are given as text, by file name.
+    texts: dict[str, str] = field(default_factory=dict)
+    include_dirs: list[str]
+    definitions: list[str] = field(default_factory=list)
+    cxx_flags: list[str]
+    cuda_flags: list[str]
+    link_flags: list[str]
+    with_cuda: bool
+    #: Functions that must exist, by library.
+    functions: dict[str, list[str]] = field(default_factory=dict)
+    commands: list[str] = field(default_factory=list)
+    architectures: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for name in (self.name, *(name for names in self.functions.values() for name in names)):
+            check_name(name)
+        self.label, self.variant = self.name, digest(self.texts)
+        self.sources = list(dict.fromkeys(os.path.abspath(path) for path in self.sources))
         if not self.sources and not self.texts:
-            raise ValueError(f"{name} has no sources")
+            raise ValueError(f"{self.name} has no sources")
         for path in self.sources:
             if not os.path.isfile(path):
-                raise FileNotFoundError(f"{name}: the source file {path} does not exist")
-        self.variant = digest(self.texts)
-        self.include_dirs = [os.path.abspath(path.strip()) for path in include_dirs]
-        self.definitions = list(definitions)
-        self.cxx_flags, self.cuda_flags = flags.split(cxx_flags), flags.split(cuda_flags)
-        self.link_flags = flags.for_linker(link_flags)
-        self.has_kernels = any(
-            n.endswith((".cu", ".cuh", ".hip")) for n in [*self.sources, *self.texts]
-        )
-        self.with_cuda, self.program = with_cuda, program
-        self.functions = {library: as_list(names) for library, names in (functions or {}).items()}
-        for function in (name for names in self.functions.values() for name in names):
-            check_name(function)
-        self.commands, self.architectures = list(commands), list(architectures)
+                raise FileNotFoundError(f"{self.name}: the source file {path} does not exist")
+        self.include_dirs = [os.path.abspath(path.strip()) for path in self.include_dirs]
+        self.cxx_flags, self.cuda_flags = flags.split(self.cxx_flags), flags.split(self.cuda_flags)
+        self.link_flags = flags.for_linker(self.link_flags)
+
+    @property
+    def has_kernels(self) -> bool:
+        return any(name.endswith((".cu", ".cuh", ".hip")) for name in [*self.sources, *self.texts])
 
     def edits(self) -> list[int]:
         return [os.stat(path).st_mtime_ns for path in self.sources]
 
     def facts(self) -> list[object]:
-        return [{**vars(self), "texts": list(self.texts), "variant": ""}]
+        own = {name: getattr(self, name) for name in Extension.__annotations__}
+        own["texts"] = list(self.texts)
+        return [self.name, self.kind == "program", self.ahead_of_time, own]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Project(Request):
-    def __init__(self, directory: str, options: Sequence[str], name: str) -> None:
-        if not os.path.isfile(os.path.join(directory, "CMakeLists.txt")):
-            raise FileNotFoundError(f"{directory} holds no CMakeLists.txt")
-        self.directory, self.options, self.name = directory, list(options), name
-        self.label = re.sub(r"\W", "_", os.path.basename(directory), flags=re.ASCII)
+    directory: str
+    options: list[str]
+
+    def __post_init__(self) -> None:
+        if not os.path.isfile(os.path.join(self.directory, "CMakeLists.txt")):
+            raise FileNotFoundError(f"{self.directory} holds no CMakeLists.txt")
+        self.label = re.sub(r"\W", "_", os.path.basename(self.directory), flags=re.ASCII)
         # A glob may pick up a new source anywhere.
-        self.variant = digest(source_names(directory))
+        self.variant = digest(source_names(self.directory))
 
     def facts(self) -> list[object]:
         variables = [os.environ.get(name) for name in PROJECT_VARIABLES]

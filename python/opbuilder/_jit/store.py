@@ -16,7 +16,7 @@ from .._errors import BuildError
 from .._runtime import cache
 from . import manifest
 from .manifest import Build
-from .request import PathLike, Request
+from .request import Request
 
 
 def _refuse_if_open(*paths: Path) -> None:
@@ -36,12 +36,11 @@ def _find(entry: Path, request: Request, can_choose_again: bool = True) -> Build
     return build
 
 
-def get(
-    request: Request, directory: PathLike | None, verbose: bool, jit: bool | None = None
-) -> Build:
+def get(request: Request) -> Build:
+    directory = request.build_directory
     root = Path(os.path.abspath(directory)) if directory else _settings.jit_root()
     entry = root / "jit" / request.key()
-    jit = _settings.switch("OPBUILDER_JIT", True) if jit is None else jit
+    jit = _settings.switch("OPBUILDER_JIT", True) if request.jit is None else request.jit
     if build := _find(entry, request, can_choose_again=jit and os.access(entry, os.W_OK)):
         return build
     _refuse_if_open(root, entry)
@@ -67,7 +66,7 @@ def get(
         root = building.temporary_root(root)
         entry = cache.make_folder(root / "jit" / entry.name)
 
-    build = building.build_once(request, entry, verbose, lambda: _find(entry, request))
+    build = building.build_once(request, entry, lambda: _find(entry, request))
     if directory:
         building.copy_compile_commands(entry, root)
     else:

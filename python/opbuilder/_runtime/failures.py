@@ -17,9 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 DRIVER_LIBRARIES = ("libcuda.so.1", "libnvidia-ml.so.1", "nvcuda.dll", "nvml.dll")
-NO_DRIVER = (
-    "no NVIDIA driver|driver version is insufficient|no CUDA-capable device|No CUDA GPUs"
-)
+NO_DRIVER = "no NVIDIA driver|driver version is insufficient|no CUDA-capable device|No CUDA GPUs"
 
 Finding = dict[str, Any]
 
