@@ -75,8 +75,10 @@ def test_it_holds_the_templates_that_torchs_headers_instantiate(project, compile
     """Or each compile would make them again. GCC needs our plugin for that."""
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
-    project.env.update(CXX=compiler, CXXFLAGS="-Wsystem-headers")
+    project.env["CXX"] = compiler
+    # After the first line it is no system header, and so can give a warning.
     instantiates = """
+    # 1 "plain.h"
     struct Old { [[deprecated("was instantiated")]] void call() {} };
     template <class T> void use(T old) { old.call(); }
     inline void user() { use(Old()); }

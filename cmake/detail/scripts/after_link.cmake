@@ -75,7 +75,8 @@ if(DEFINED PYTHON)
   execute_process(
     COMMAND
       "${PYTHON}" -B ${script} "${BINARY}" "--module=${MODULE}" "--loader=${placed}"
-      "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}" "--dll-dirs=${DLL_DIRS}" "--result=${result_file}"
+      "--driver-stub=${DRIVER_STUB}" "--record=${RECORD}" "--dll-dirs=${DLL_DIRS}"
+      "--result=${result_file}"
     TIMEOUT 600
     RESULT_VARIABLE status
     OUTPUT_VARIABLE output
