@@ -9,14 +9,15 @@ import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _settings
 from ._errors import BuildError
 from ._jit import flags, importing, store
 from ._jit.request import Extension, PathLike, as_list, check_name
-from ._prebuilt import Prebuilt
-from ._recipe import Recipe
+
+if TYPE_CHECKING:
+    from ._prebuilt import Prebuilt
 
 
 class Compatibility(NamedTuple):
@@ -91,6 +92,10 @@ class OpBuilder:
         )
 
     def _prebuilt(self, folder: PathLike | None = None) -> Prebuilt:
+        # `opbuilder.load` needs neither.
+        from ._prebuilt import Prebuilt
+        from ._recipe import Recipe
+
         check_name(self._get("name"))
         attributes = {name: self._paths(name) for name in ("sources", "include_dirs")}
         for name in ("cxx_flags", "cuda_flags", "link_flags"):

@@ -104,7 +104,9 @@ def _env(args: argparse.Namespace) -> None:
     choices = variables.choose(args.python, args.host_compiler, args.arch)
     script = shells.script(args.shell, choices.variables)
     # For the shell that takes them: the terminal's, else the script that asked.
-    shell = os.getsid(0) if sys.platform != "win32" and sys.stderr.isatty() else os.getppid()
+    shell = os.getppid()
+    if sys.platform != "win32" and sys.stderr.isatty():
+        shell = os.getsid(0)
     entries.keep_those_named(_settings.cache_root(), json.dumps(choices.record), shell)
     variables.report(choices)
     sys.stdout.buffer.write(os.fsencode(f"{script}\n"))

@@ -32,7 +32,7 @@ class Inputs:
 
     def __init__(self, tree: Tree, started: int) -> None:
         self._tree, self._started = tree, started
-        self._real_folder = functools.cache(_real)
+        self._real_folder = functools.cache(shadows.real)
         #: Whether the outputs are known to be made from the files as they are now.
         self.settled = True
         self._read_toolchains()
@@ -54,7 +54,7 @@ class Inputs:
         tree = self._tree
         self._include_folders = self._listed_in(*HEADER_VARIABLES)
         self._library_folders = self._listed_in("LIBRARY_PATH")
-        users = set(map(_real, self._include_folders | self._library_folders))
+        users = set(map(shadows.real, self._include_folders | self._library_folders))
         self._include_folders |= self._listed_in("INCLUDE")
 
         replies = tree.binary / ".cmake/api/v1/reply"
@@ -64,14 +64,14 @@ class Inputs:
             implicit = toolchain["compiler"].get("implicit", {})
             self._include_folders.update(implicit.get("includeDirectories", ()))
             self._library_folders.update(implicit.get("linkDirectories", ()))
-        implied = set(map(_real, self._include_folders | self._library_folders)) - users
+        implied = set(map(shadows.real, self._include_folders | self._library_folders)) - users
 
         # The record covers these, through the programs and libraries that they come with.
         covered: list[str | Path] = [path for path in implied if COMPILERS_OWN.search(path + "/")]
         covered += [tree.folder, tree.record["torch"]["root"], tree.headers]
         covered += [index["cmake"]["paths"]["root"], sysconfig.get_path("include")]
         covered += tree.binary.glob("_opbuilder/torch-*/*")
-        self._covered = tuple(f"{_real(path)}/" for path in covered)
+        self._covered = tuple(f"{shadows.real(path)}/" for path in covered)
 
         toolkit = tree.record["toolkit"] or {}
         shared = [*implied, tree.record["python"]["prefix"], toolkit.get("root"), "/bin"]
@@ -79,7 +79,7 @@ class Inputs:
         shared += [os.path.join(ROOT, name) for name in ("cmake", "include", "modules")]
         shared += [part["include_dir"] for part in (toolkit.get("components") or {}).values()]
         #: The folders of the system, the environment and the tools.
-        self.shared_folders = sorted({_real(path) for path in shared if path})
+        self.shared_folders = sorted({shadows.real(path) for path in shared if path})
 
     def _listed_in(self, *variables: str) -> set[str]:
         items = os.pathsep.join(self._tree.env.get(name, "") for name in variables)
@@ -111,7 +111,7 @@ class Inputs:
         """os.path.realpath for thousands of files in a few folders."""
         folder, name = os.path.split(path)
         path = f"{self._real_folder(folder)}/{name}"
-        return _real(path) if os.path.islink(path) else path
+        return shadows.real(path) if os.path.islink(path) else path
 
     def _watched(self, paths: Iterable[str]) -> set[str]:
         found = set()
@@ -151,7 +151,3 @@ class Inputs:
                 return watch
         self.settled = False
         return watch
-
-
-def _real(path: str | Path) -> str:
-    return os.path.realpath(path).replace(os.sep, "/")

@@ -22,11 +22,11 @@ def names_of(files: Iterable[str], folders: Iterable[str]) -> set[str]:
     """The names by which a search of `folders` may have found `files`."""
     starts: dict[str, str] = {}
     for folder in folders:
-        starts[folder.rstrip("/")] = starts[_real(folder)] = ""
+        starts[folder.rstrip("/")] = starts[real(folder)] = ""
         # A view of headers is a folder of links, and compilers may report what lies behind them.
         with contextlib.suppress(OSError), os.scandir(folder) as items:
             for link in (item for item in items if item.is_symlink()):
-                starts.setdefault(_real(link.path), link.name)
+                starts.setdefault(real(link.path), link.name)
     names: set[str] = set()
     for file in files:
         parts = file.split("/")
@@ -36,7 +36,7 @@ def names_of(files: Iterable[str], folders: Iterable[str]) -> set[str]:
     return names - {""}
 
 
-def _real(path: str) -> str:
+def real(path: str | os.PathLike[str]) -> str:
     return os.path.realpath(path).replace(os.sep, "/")
 
 
@@ -92,7 +92,7 @@ def appeared_since(watched: Watch, since: int, read: Iterable[str]) -> bool:
     for folder, (_, found) in watched["folders"].items():
         for name in found.splitlines():
             path = os.path.join(folder, name)
-            if path not in known and _real(path) not in known:
+            if path not in known and real(path) not in known:
                 steps = itertools.accumulate(name.split("/"), os.path.join, initial=folder)
                 if any(os.lstat(step).st_ctime_ns > since for step in list(steps)[1:]):
                     return True
