@@ -14,7 +14,8 @@ Sets ``OpBuilder_CUDA_FOUND``, and the variables of ``TorchExtension``.
 #]=======================================================================]
 
 cmake_policy(VERSION 3.25...4.1)
-include("${CMAKE_CURRENT_LIST_DIR}/detail/all.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/include.cmake")
+_opbuilder_include(base/backends enable/languages entry/package)
 
 _opbuilder_find_package()
 if(NOT OpBuilder_FOUND)
@@ -22,13 +23,13 @@ if(NOT OpBuilder_FOUND)
 endif()
 
 if(NOT CMAKE_CXX_COMPILER_LOADED)
-  _opbuilder_offer_cxx()
+  _opbuilder_set_cxx_compiler()
   enable_language(CXX)
 endif()
 if(OpBuilder_CUDA_FOUND AND NOT CMAKE_CUDA_COMPILER_LOADED)
-  _opbuilder_do(before_enabling)
+  _opbuilder_call_step(before_enabling)
   enable_language(CUDA)
-  _opbuilder_do(after_enabling)
+  _opbuilder_call_step(after_enabling)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/../modules/TorchExtension.cmake")

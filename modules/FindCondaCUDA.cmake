@@ -16,16 +16,11 @@ Defines ``CondaCUDA::<component>``.
 #]=======================================================================]
 
 cmake_policy(VERSION 3.25...4.1)
-include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/all.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
+_opbuilder_include(backends/all base/files base/state base/text enable/commit explain/explain
+  explain/record explain/report probe/components targets/toolkit targets/windows_dlls)
 include(FindPackageHandleStandardArgs)
-
-function(_opbuilder_check_requested_version out version)
-  find_package_check_version("${version}" fits HANDLE_VERSION_RANGE)
-  set(${out} "" PARENT_SCOPE)
-  if(NOT fits)
-    set(${out} "not the requested version ${CondaCUDA_FIND_VERSION_COMPLETE}" PARENT_SCOPE)
-  endif()
-endfunction()
+_opbuilder_register_backends()
 
 # NVIDIA itself writes both nvrtc and NVRTC.
 function(_opbuilder_component_spelt out written)
@@ -42,50 +37,33 @@ endfunction()
 function(_opbuilder_find_conda_cuda)
   set(_opbuilder_quiet "${CondaCUDA_FIND_QUIETLY}")
   _opbuilder_component_names(names)
-  set(arguments REQUIRE cudart)
-  set(problem "")
+  set(required cudart)
+  set(why_text "")
   foreach(written IN LISTS CondaCUDA_FIND_COMPONENTS)
     _opbuilder_component_spelt(name "${written}")
     if(NOT CondaCUDA_FIND_REQUIRED_${written})
       continue()
     elseif(NOT name IN_LIST names)
       list(JOIN names " " known)
-      set(problem "unknown component '${name}'.\nFix: use one of ${known}")
+      set(why_text "unknown component '${name}'.")
+      set(why_fix "use one of ${known}")
     endif()
-    list(APPEND arguments ${name})
+    list(APPEND required ${name})
   endforeach()
-  if(CondaCUDA_FIND_VERSION)
-    list(
-      APPEND arguments
-      FILTER
-      _opbuilder_check_requested_version
-      VERSION
-      ${CondaCUDA_FIND_VERSION}
-    )
+  if(why_text STREQUAL "")
+    set(version "${CondaCUDA_FIND_VERSION_COMPLETE}")
+    _opbuilder_decide(it TORCH OPTIONAL VERSION "${version}" COMPONENTS ${required})
+    _opbuilder_explain(why "${it_problem}")
   endif()
-  if(problem STREQUAL "")
-    _opbuilder_find_torch_if_any(problem)
-  endif()
-  if(problem STREQUAL "")
-    _opbuilder_find_toolkit(problem ${arguments})
-  endif()
-  _opbuilder_write_record("${problem}")
+  _opbuilder_write_record("${why_text}" "${why_fix}")
 
-  set(
-    results
-    VERSION
-    ROOT_DIR
-    NVCC_EXECUTABLE
-    INCLUDE_DIRS
-    LIBRARY_DIRS
-    DLL_DIRS
-    LIBDEVICE
-  )
+  set(results "VERSION;ROOT_DIR;NVCC_EXECUTABLE;INCLUDE_DIRS;LIBRARY_DIRS;DLL_DIRS;LIBDEVICE")
   foreach(result IN LISTS results)
     set(CondaCUDA_${result} "")
   endforeach()
   set(toolkit_found "")
-  if(problem STREQUAL "")
+  set(problem "")
+  if(why_text STREQUAL "")
     _opbuilder_load(toolkit)
     if(NOT CMAKE_SCRIPT_MODE_FILE)
       _opbuilder_define_toolkit_targets(CondaCUDA)
@@ -100,6 +78,7 @@ function(_opbuilder_find_conda_cuda)
     _opbuilder_glob(found "${toolkit_root}" "nvvm/libdevice/*.bc" "cuda_nvcc/nvvm/libdevice/*.bc")
     string(REGEX MATCH "^[^;]+" CondaCUDA_LIBDEVICE "${found}")
   else()
+    _opbuilder_with_fix(problem "${why_text}" "${why_fix}")
     _opbuilder_verbatim(problem "${problem}")
     string(PREPEND problem "\n")
   endif()

@@ -23,15 +23,18 @@ docs/reference.md describes each, with the imported targets and the result varia
 #]=======================================================================]
 
 cmake_policy(VERSION 3.25...4.1)
-include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/all.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
+_opbuilder_include(base/backends enable/languages entry/package explain/report targets/arguments
+  targets/device_code targets/install targets/isas targets/module targets/sources targets/stable
+  targets/start)
 
 _opbuilder_require_torch(_opbuilder_with_cuda)
 if(NOT CMAKE_CXX_COMPILER_LOADED)
-  _opbuilder_offer_cxx()
+  _opbuilder_set_cxx_compiler()
   enable_language(CXX)
 endif()
 if(_opbuilder_with_cuda)
-  _opbuilder_do(mend)
+  _opbuilder_call_step(adjust_language)
 endif()
 _opbuilder_publish(${_opbuilder_with_cuda})
 unset(_opbuilder_with_cuda)
@@ -64,10 +67,8 @@ endfunction()
 function(add_torch_library target)
   set(caller "add_torch_library(${target})")
   if(ARGC LESS 2 OR NOT ARGV1 MATCHES "^(STATIC|SHARED)$")
-    _opbuilder_refuse(
-      "${caller}: the kind of library is missing.
-Fix: write STATIC or SHARED after its name"
-    )
+    _opbuilder_refuse("${caller}: the kind of library is missing."
+      FIX "write STATIC or SHARED after its name")
   endif()
   _opbuilder_parse_target_arguments("${caller}" 2 "" "")
 

@@ -13,5 +13,6 @@ and cross toolkits, and runs tests through qemu-user if that is installed.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 
-include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/all.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
+_opbuilder_include(entry/toolchain)
 _opbuilder_cross_toolchain()

@@ -11,5 +11,6 @@ Chooses the C and C++ compilers, nvcc, its host compiler and the architectures b
 It serves venvs as well as conda environments.
 #]=======================================================================]
 
-include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/all.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
+_opbuilder_include(entry/toolchain)
 _opbuilder_toolchain()

@@ -17,5 +17,6 @@ if(NOT CMAKE_HOST_WIN32)
   set(CMAKE_CROSSCOMPILING TRUE)
 endif()
 
-include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/all.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
+_opbuilder_include(entry/toolchain)
 _opbuilder_windows_toolchain()

@@ -76,16 +76,16 @@ def test_a_toolchain_file_needs_its_own_torch(cpu, name, label):
 
 def test_an_unknown_back_end_is_refused(cpu):
     cpu.write("find_package(OpBuilder REQUIRED)")
-    cpu.configure("-DOPBUILDER_BACKEND=tpu").fails("no back end", "nvcc, corex, clang, rocm")
+    cpu.configure("-DOPBUILDER_BACKEND=tpu").fails("no back end", "nvcc, clang, corex, rocm")
 
 
 def test_another_vendor_is_one_data_file(corex, pip, folder):
-    for name in ("cmake", "modules"):
+    for name in ("cmake", "modules", "python"):
         shutil.copytree(ROOT / name, folder / "copy" / name)
     write(
-        folder / "copy/cmake/detail/vendors/acme.cmake",
+        folder / "copy/cmake/detail/backends/sdk/vendors/acme.cmake",
         """
-        _opbuilder_backend(acme LABEL Acme TORCH acme WAYS sdk named clang RUNTIME cuda
+        _opbuilder_entry(backend acme LABEL Acme TORCH acme STEPS sdk RUNTIME cuda
           VARIABLES ACME_ROOT INCLUDE include LIB lib64 COMPILERS bin/clang++
           LANGUAGES cuda=ivcore30 DEVICE_DEFINITIONS __ILUVATAR__ WARP_SIZES .=64
           ARCHITECTURE "ivcore[0-9]+" --cuda-gpu-arch= ARCHITECTURE_VARIABLES ACME_ARCH)

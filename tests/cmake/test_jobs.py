@@ -1,6 +1,7 @@
 """Compile jobs and nvcc threads, on mock /proc and /sys trees."""
 
 import pytest
+from support import environments
 from support.project import write
 
 GIB = 2**30
@@ -12,13 +13,14 @@ def configure(project, files, sources=20, cuda=False):
     machine = {
         "proc/meminfo": f"MemTotal: 1 kB\nMemAvailable: {200 * 2**20} kB",
         "proc/self/status": "Cpus_allowed_list:\t0-11,20,30-32",
+        "sys/fs/cgroup/cgroup.procs": "",
     }
     for name, text in {**machine, **files}.items():
         write(root / name, f"{text}\n")
     names = {f"s{index}.{'cu' if cuda else 'cpp'}": "" for index in range(sources)}
     body = f"find_package(OpBuilder REQUIRED {'COMPONENTS CUDA' * cuda})\n"
     project.write(f"{body}add_torch_library(m STATIC SOURCES {' '.join(names)})", files=names)
-    return project.configure(f"-D_OPBUILDER_TEST_ROOT={root}").ok()
+    return environments.replace_folders(project, root, "proc", "sys").configure().ok()
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def test_the_search_and_the_mocks_fit_the_real_tree(project, folder, version):
     # An import library is made from these names, since the wheels have none for NVRTC.
     nvrtc = toolkit["components"]["nvrtc"]["library"]
     script = (
-        f"include([[{ROOT}/cmake/detail/all.cmake]])\n_opbuilder_dll_exports(names [[{nvrtc}]])"
+        f"include([[{ROOT}/cmake/detail/include.cmake]])\n_opbuilder_include(probe/pe)\n"
+        f"_opbuilder_dll_exports(names [[{nvrtc}]])"
     )
     script = write(folder / "exports.cmake", script + '\nmessage("${names}")')
     names = run(project.cmake, "-P", script).ok("nvrtcCompileProgram").output.strip().split(";")

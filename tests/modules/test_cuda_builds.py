@@ -84,7 +84,7 @@ def test_a_missing_driver_is_no_failure_but_hides_none(cuda):
     assert not any("stubs" in entry for entry in dynamic(cuda.module(), "RPATH"))
 
     write(cuda.source / "driver.cpp", code + "int gone();\nint use() { return gone(); }")
-    cuda.build().fails("Nothing that it links defines gone()")
+    cuda.build().fails("nothing that it links defines gone()")
 
 
 def test_imported_targets_serve_an_ordinary_program(cuda):
@@ -105,6 +105,17 @@ def test_the_module_alone_checks_the_projects_own_cuda(cuda, real_toolkit, pip):
 
     cuda.python = pip.add_torch(cuda="10.1").python
     cuda.configure().fails("torch was built with CUDA 10.1", "--toolchain")
+
+
+def test_cmake_identifies_nvcc_once_for_all_build_folders(cuda):
+    # A flag of its own, since other tests share the cache.
+    cuda.env["CUDAFLAGS"] = "-DIDENTIFIED_ONCE"
+    cuda.write("find_package(OpBuilder REQUIRED COMPONENTS CUDA)\nshow(CMAKE_CUDA_COMPILER_ID)")
+    cuda.configure().ok("The CUDA compiler identification")
+    cuda.binary = cuda.binary.with_name("other")
+    result = cuda.configure().ok()
+    assert "The CUDA compiler identification" not in result.output
+    assert result.value("CMAKE_CUDA_COMPILER_ID") == "NVIDIA"
 
 
 def test_thrust_serves_host_code_too(cuda):

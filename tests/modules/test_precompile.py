@@ -4,7 +4,7 @@ import shutil
 import time
 
 import pytest
-from support import mocks
+from support import environments, mocks
 from support.project import write
 
 # It speaks each time that the compiler reads it.
@@ -26,7 +26,7 @@ def project(project, pip, folder):
     del project.env["OPBUILDER_PRECOMPILE"]
     project.options.append("-DSKBUILD_STATE=editable")
     write(folder / "root/proc/meminfo", f"MemAvailable: {2**30} kB")
-    project.options.append(f"-D_OPBUILDER_TEST_ROOT={folder / 'root'}")
+    environments.replace_folders(project, folder / "root", "proc/meminfo")
     if shutil.disk_usage(folder).free < 5 << 30:
         pytest.skip("headers are precompiled only with 5 GB of free disk")
     return project.write("find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp)")
@@ -42,8 +42,8 @@ def build(project, opening=OPENING, value="TORCH_VALUE"):
     return project.build()
 
 
-def warm(project):
-    build(project).ok("parsed torch")
+def warm(project, *expected):
+    build(project).ok("parsed torch", *expected)
     deadline = time.monotonic() + 120
     while not entries(project):
         assert time.monotonic() < deadline
@@ -68,6 +68,24 @@ def test_it_serves_a_rebuild_and_other_build_folders(project, compiler):
         assert "parsed torch" not in build(project, opening, "text<int>()").ok().output
         assert value(project) == "generic"
     assert "m.cpp" not in project.build().ok().output
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_it_holds_the_templates_that_torchs_headers_instantiate(project, compiler):
+    """Or each compile would make them again. GCC needs our plugin for that."""
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    project.env["CXX"] = compiler
+    # After the first line it is no system header, and so can give a warning.
+    instantiates = """
+    # 1 "plain.h"
+    struct Old { [[deprecated("was instantiated")]] void call() {} };
+    template <class T> void use(T old) { old.call(); }
+    inline void user() { use(Old()); }
+    """
+    write(project.header, HEADER + instantiates)
+    warm(project, "was instantiated")
+    assert "was instantiated" not in build(project, value='"edited"').ok().output
 
 
 def test_what_comes_before_the_includes_still_counts(project):
@@ -99,7 +117,7 @@ def test_a_damaged_one_is_not_used(project):
 @pytest.mark.parametrize("option", ["-DOPBUILDER_PRECOMPILE=OFF", "-DSKBUILD_STATE=wheel"])
 def test_it_can_be_off(project, option):
     project.options.append(option)
-    assert "opbuilder_compile" not in build(project).ok().output + project.build("-v").output
+    assert "precompile.json" not in build(project).ok().output + project.build("-v").output
     assert not (project.binary / "_opbuilder/precompile.json").exists()
 
 

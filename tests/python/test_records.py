@@ -11,11 +11,12 @@ import types
 from pathlib import Path
 
 import pytest
-from opbuilder import BuildError, _survey
+from opbuilder import BuildError, _cmake
 from opbuilder._diagnose import doctor, explain, torch_index
 from opbuilder._jit import manifest
 from opbuilder._jit.tree import Tree
-from opbuilder._rescue import variables
+from opbuilder._run import variables
+from opbuilder._runtime import verify
 from support import mocks
 from support.project import run
 
@@ -35,7 +36,7 @@ def survey(monkeypatch, folder):
     def use(name):
         private = {"pip": "pip install", "conda": None, "blocked": [], "seconds": 120}
         record = {**stored(name), "_survey": private}
-        monkeypatch.setattr(_survey, "run_script", lambda *_: record)
+        monkeypatch.setattr(_cmake, "run_script", lambda *_: record)
         return record
 
     return use
@@ -78,7 +79,7 @@ def test_run_reports_the_choices_or_the_refusal(capsys):
     variables.report(variables.Choices({}, {}, "", stored("cuda")))
     assert "torch 2.5.1, GCC 12.2 (/usr/bin/c++)" in capsys.readouterr().err
     with pytest.raises(BuildError, match=r"(?s)CUDA is needed.*Fix: conda install"):
-        _survey.raise_problem(stored("refused"))
+        _cmake.raise_problem(stored("refused"))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -102,10 +103,8 @@ def test_the_jit_loader_reads_them_and_tells_when_they_are_stale(name, folder, m
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_check_after_linking_reads_them(name):
-    code = "import sys, opbuilder_verify as v; print(v.advice('undefined symbol: f', sys.argv[1]))"
-    record = RECORDS / f"format_1_{name}.json"
-    result = run(sys.executable, "-B", "-c", code, record, cwd=_survey.SCRIPTS)
-    result.ok("Nothing that it links defines f")
+    cause = verify.of_target(OSError("undefined symbol: f"), RECORDS / f"format_1_{name}.json")
+    assert cause.text == "nothing that it links defines f."
 
 
 def kinds(value, path=""):

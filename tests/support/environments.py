@@ -7,6 +7,7 @@ import contextlib
 import fcntl
 import os
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -183,6 +184,15 @@ def mount(project: Project, *commands):
     script = " && ".join([*commands, 'exec "$@"'])
     project.wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     return project
+
+
+def replace_folders(project: Project, root, *names):
+    """Shows the project's commands the files or folders under `root` in place of the machine's."""
+    if run("unshare", "--map-root-user", "--mount", "true").status:
+        import pytest  # .ci/run uses this module without it.
+
+        pytest.skip("needs unshare to mock /proc")
+    return mount(project, *(f"mount --bind {shlex.quote(str(root / n))} /{n}" for n in names))
 
 
 def run_fix(command, **variables):

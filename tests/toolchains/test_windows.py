@@ -235,7 +235,8 @@ def test_a_module_is_linked_by_clang_cl_and_its_loader_finds_its_dlls(
 
 def test_fixes_are_quoted_for_cmd(project, folder):
     script = f"""
-    include([[{ROOT}/cmake/detail/all.cmake]])
+    include([[{ROOT}/cmake/detail/include.cmake]])
+    _opbuilder_include(base/text)
     set(WIN32 TRUE)
     _opbuilder_shell_join(command pip "C:/a b/c" "torch>=2.1" "50%x%" [[it's "so"]])
     message("${{command}}")

@@ -1,4 +1,4 @@
-# The toolchain file under `opbuilder run`. A build folder keeps its path, so it is not in the view.
+# The toolchain file under `opbuilder run`. Build folders keep its path, so it must not move.
 if(CMAKE_VERSION VERSION_LESS 3.25)
   return()
 endif()

@@ -9,9 +9,9 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from .. import _ROOT
-from . import jit, survey
-from .survey import Record
+from .._cmake import Record
+from .._paths import ROOT
+from . import environment, jit
 
 MOST_ROWS = 8
 SEVERITIES = ["error", "warning", "note"]
@@ -36,7 +36,7 @@ def _gpu_kind(record: Record) -> str | None:
 
 def _ops(record: Record) -> list[dict[str, Any]]:
     """Whether each kind of code can be built. `cuda` is None where there is no such code."""
-    stopped = record["_survey"]["blocked"]
+    stopped = record["_private"]["blocked"]
     cpu = not record["problem"] and "extensions" not in stopped
     cuda = cpu and bool(_gpu_kind(record)) and "cuda" not in stopped
     if _is_libtorch(record):
@@ -45,7 +45,7 @@ def _ops(record: Record) -> list[dict[str, Any]]:
     cpu = cpu and not {"kernels", "jit"} & {*stopped}
     # Our own ops use their GPU kernels only on NVIDIA's GPUs.
     for_nvidia = _gpu_kind(record) in ("CUDA", None)
-    for project in sorted(Path(_ROOT, "kernels").glob("*/CMakeLists.txt")):
+    for project in sorted(Path(ROOT, "kernels").glob("*/CMakeLists.txt")):
         has_cuda = for_nvidia and any(project.parent.rglob("*.cu"))
         ops.append({"name": project.parent.name, "cpu": cpu, "cuda": cuda if has_cuda else None})
     return ops
@@ -125,43 +125,30 @@ def _summary(report: Record) -> dict[str, list[str]]:
     return lines
 
 
-def _screen(report: Record) -> str:
+def _screen(report: Record, private: Record) -> str:
     lines = [
         f"{title if at == 0 else '':16}{text}"
         for title, texts in _summary(report).items()
         for at, text in enumerate(texts)
     ]
-    sections = "python", "toolkit", "cxx_compiler", "host_compiler"
-    listed = tuple(
-        f"  {row['path']}   "
-        for name in sections
-        for row in (report[name] or {}).get("candidates", [])
-        if name != "python" or not report[name]["executable"]
-    )
-    listed += ("  (none was found)", "  and ")
     for problem in report["problems"]:
-        first, *rest = problem["message"].split("\n")
-        if problem["severity"] == "error":
-            rest = [line for line in rest if not line.startswith(listed)]
+        # The tables above have the candidates that an error would list.
+        first, *rest = private["briefs"].get(problem["message"], problem["message"]).split("\n")
         rest += [f"Fix: {problem['fix']}"] if problem["fix"] else []
         lines += ["", f"{problem['severity']}: {first}", *(textwrap.indent(s, "  ") for s in rest)]
-    said = "".join(problem["message"] for problem in report["problems"])
-    for note in report["notes"]:
-        # The tables have told of the others.
-        unread = note.startswith("passing over") and "environment" in note.partition("(")[0]
-        if (unread or not note.startswith("passing over")) and note.split("\n")[0] not in said:
-            lines += ["", f"note: {note}"]
+    for note in private["notes"]:
+        lines += ["", f"note: {note}"]
     if report["ok"]:
         lines += ["", "Nothing blocks a build."]
     return "\n".join(lines)
 
 
 def run(python: str | None, as_json: bool) -> int:
-    record = survey.take(python, "all")
+    record = environment.describe(python, "all")
     for message, fix in () if _is_libtorch(record) else jit.problems():
         finding = {"severity": "error", "subject": "jit", "message": message, "fix": fix or None}
         record["findings"].append(finding)
-        record["_survey"]["blocked"].append("jit")
+        record["_private"]["blocked"].append("jit")
     problems = _problems(record)
     report = {
         "ok": all(problem["severity"] != "error" for problem in problems),
@@ -169,5 +156,5 @@ def run(python: str | None, as_json: bool) -> int:
         "ops": _ops(record),
         **{name: value for name, value in record.items() if not name.startswith("_")},
     }
-    print(json.dumps(report, indent=2) if as_json else _screen(report))
+    print(json.dumps(report, indent=2) if as_json else _screen(report, record["_private"]))
     return 0 if report["ok"] else 1

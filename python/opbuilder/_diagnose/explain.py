@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import textwrap
 from pathlib import Path
 
-from . import attempt, names, subject, survey
+from .._progress import say
+from .._runtime.failures import demangle
+from . import attempt, environment, subject
 from .elf import NotALibrary
 from .examination import Examination, Problem
 from .subject import Binary
@@ -26,7 +27,7 @@ def _report(examination: Examination, problems: list[Problem], tried: bool) -> N
         print(f"{path} has all that it links in {python}. It was not run, and may still fail.")
     for symptom, cause in problems:
         lines = [f"Expected in: {cause.expected}"] if cause.expected else []
-        lines += [f"Cause: {cause.text}", f"Fix: {cause.fix}"]
+        lines.append(str(cause))
         print(f"\n{symptom}\n" + textwrap.indent("\n".join(lines), "  "))
     if examination.code and not problems:
         unchecked = "" if examination.gpus else " No GPU is visible: check one with --gpu."
@@ -36,7 +37,7 @@ def _report(examination: Examination, problems: list[Problem], tried: bool) -> N
 def _print_symbols(binaries: list[Binary]) -> int:
     for binary in binaries:
         start = f"{binary.path}: " if len(binaries) > 1 else ""
-        for name in sorted(map(names.demangle, binary.read().exported)):
+        for name in sorted(map(demangle, binary.read().exported)):
             print(start + name)
     return 0
 
@@ -58,7 +59,7 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
             # A bad file needs no look at the environment.
             binaries[0].read()
 
-    record = survey.take(python, "torch")
+    record = environment.describe(python, "torch")
     facts = subject.locate(record["python"]["executable"], name)
     if name:
         binaries = subject.of_module(name, facts)
@@ -71,7 +72,7 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
             examination = Examination(binary, record, facts, gpus)
             found[examination] = examination.problems()
         except (NotALibrary, OSError) as error:
-            print(f"opbuilder: {error}", file=sys.stderr)
+            say(str(error))
             status = 1
     sound = [examination for examination, problems in found.items() if may_run and not problems]
     found.update(zip(sound, attempt.problems(sound, name), strict=True))

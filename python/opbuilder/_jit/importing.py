@@ -14,8 +14,9 @@ from types import ModuleType
 from typing import Any
 
 from .._errors import BuildError
-from .._shared import claims, cpu
+from .._runtime import claims, cpu
 from .manifest import Build
+from .request import Request
 
 _lock = threading.RLock()
 _modules: dict[str, ModuleType] = {}
@@ -40,7 +41,7 @@ def _open(path: str, name: str, wanted: dict[str, Any], dll_dirs: list[str]) -> 
     except ImportError as error:
         raise BuildError(str(error)) from None
     if sys.platform == "win32":
-        from .._shared import dlls
+        from .._runtime import dlls
 
         library = dlls.open_binary(name, path, dll_dirs)
     else:
@@ -74,12 +75,11 @@ def _import(library: ctypes.CDLL, path: str, name: str) -> ModuleType:
 
     leaf = name.rpartition(".")[2]
     if not hasattr(library, f"PyInit_{leaf}"):
+        from .._runtime import failures
+
         with open(path, "rb") as file:
-            if other := re.search(rb"\0PyInit_(\w+)\0", file.read()):
-                raise ImportError(
-                    f"the sources define the module {other[1].decode()}, but it is named {leaf}.\n"
-                    "Fix: write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)"
-                )
+            if others := failures.modules_in(file.read()):
+                raise failures.other_module(others[0], leaf).as_error()
         torch.ops.load_library(path)
         module = ModuleType(name)
         module.__file__ = path
@@ -120,8 +120,8 @@ def load_binary(
         return _modules[path]
 
 
-def load(build: Build, name: str, kind: str) -> Any:
-    """`kind` is "module", "library" or "program". The last two give a path."""
+def load(build: Build, request: Request) -> Any:
+    name, kind = request.name, request.kind
     if kind == "program":
         return str(build.folder / name) + ".exe" * (sys.platform == "win32")
     chosen = _choose(build, name)

@@ -6,20 +6,17 @@ import json
 import os
 import re
 import sys
+import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .. import _ROOT, _settings, _survey
+from .. import _cmake, _settings, _tools
 from .._errors import BuildError
-from .._shared import cache
-from . import tools
+from .._paths import ROOT
+from .._progress import Progress
+from .._runtime import cache, probe
 from .generate import generate
 from .request import Extension, Project, Request
-
-if TYPE_CHECKING:
-    import opbuilder_probe as probe
-else:
-    from .. import opbuilder_probe as probe
 
 
 class CompileError(BuildError):
@@ -27,15 +24,15 @@ class CompileError(BuildError):
 
 
 class Tree:
-    def __init__(self, request: Request, folder: Path, progress: tools.Progress) -> None:
+    def __init__(self, request: Request, folder: Path, progress: Progress) -> None:
         self.request, self.folder, self.progress = request, folder, progress
         self.binary = folder / "build"
         self.env = self._environment()
         self.defer_trials = True
         self.options = [
-            f"-DCMAKE_MAKE_PROGRAM={Path(tools.find('ninja')).as_posix()}",
+            f"-DCMAKE_MAKE_PROGRAM={Path(_tools.find('ninja')).as_posix()}",
             f"-DPython3_EXECUTABLE={sys.executable}",
-            f"-DOpBuilder_DIR={Path(_ROOT, 'cmake').as_posix()}",
+            f"-DOpBuilder_DIR={Path(ROOT, 'cmake').as_posix()}",
             "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
             "-D_OPBUILDER_JIT=ON",
         ]
@@ -47,7 +44,7 @@ class Tree:
             self.source = Path(request.directory)
             if "CMAKE_TOOLCHAIN_FILE" not in self.env:
                 name = "windows-conda" if os.name == "nt" else "conda"
-                toolchain = Path(_ROOT, "toolchains", f"{name}.cmake").as_posix()
+                toolchain = Path(ROOT, "toolchains", f"{name}.cmake").as_posix()
                 self.options.append(f"-DCMAKE_TOOLCHAIN_FILE={toolchain}")
             self.options += request.options
         else:
@@ -64,7 +61,7 @@ class Tree:
         env = {**os.environ, "NINJA_STATUS": "[%f/%t] "}
         if "OPBUILDER_CACHE_DIR" in env:
             env["OPBUILDER_CACHE_DIR"] = str(_settings.cache_root())
-        _survey.show_package(env, torch.__file__)
+        _cmake.show_package(env, torch.__file__)
         return env
 
     @property
@@ -111,8 +108,8 @@ class Tree:
         if choose_again:
             # Unlike --fresh, this keeps the objects, in case the choices come out the same.
             (self.binary / "CMakeCache.txt").unlink(missing_ok=True)
-        command = [tools.find("cmake"), f"-S{self.source}", f"-B{self.binary}", "-GNinja"]
-        ok, output = tools.run(
+        command = [_tools.find("cmake"), f"-S{self.source}", f"-B{self.binary}", "-GNinja"]
+        ok, output = _tools.run(
             [*command, *self.options, *self._shortcuts()], self.env, self.progress
         )
         try:
@@ -122,20 +119,18 @@ class Tree:
                 raise BuildError(f"{self.source} does not call find_package(OpBuilder).") from None
             problem = None
         if problem and not ok:
-            raise BuildError(f"{problem['message']}\nFix: {problem['fix']}")
+            _cmake.raise_problem(self.record)
         if not ok:
             raise BuildError(f"CMake could not configure {self.request.label}:\n{output}")
         if not self.progress.verbose:
-            for text in re.findall(
-                r"^CMake Warning.*\n(   OpBuilder: .*\n(?:   .*\n)*)", output, re.M
-            ):
-                sys.stderr.write(re.sub(r"(?m)^   ", "", text))
+            warning = r"(?m)^CMake Warning at .*\(message\):\n((?:\n?  .*\n)*)"
+            sys.stderr.writelines(map(textwrap.dedent, re.findall(warning, output)))
 
     def ninja(self, *arguments: str) -> list[str | Path]:
-        return [tools.find("ninja"), "-C", self.binary, *arguments]
+        return [_tools.find("ninja"), "-C", self.binary, *arguments]
 
     def clean(self) -> None:
-        tools.run(self.ninja("-t", "clean"), self.env)
+        _tools.run(self.ninja("-t", "clean"), self.env)
 
     def build(self) -> None:
         try:
@@ -157,7 +152,7 @@ class Tree:
         self.progress.step = "building"
         jobs = (self.record["jobs"] or {}).get("compilers", 1)
         command = self.ninja("-d", "keepdepfile", f"-j{jobs}", *["-v"] * self.progress.verbose)
-        ok, output = tools.run(command, self.env, self.progress)
+        ok, output = _tools.run(command, self.env, self.progress)
         if ok:
             if _settings.switch("OPBUILDER_PTXAS_VERBOSE", False) and not self.progress.verbose:
                 sys.stderr.writelines(re.findall(r"(?m)^(?:ptxas |    \d+ bytes).*\n", output))
@@ -169,7 +164,10 @@ class Tree:
             # The command line is long, and comes before the message that matters.
             output = re.sub(r"(?m)^(FAILED: .*\n).*\n", r"\1", output)
             output = re.sub(r"(?m)^(\[\d+/\d+\] |ninja: Entering).*\n", "", output)
-        if re.search(r"Killed signal|: Killed$|^Killed$", output, re.M) and "Fix:" not in output:
+        # nvcc's launcher says this itself.
+        uses_nvcc = (self.record["backend"] or {}).get("name") == "nvcc"
+        by_nvcc = uses_nvcc and re.search(r"(?m)^FAILED: .*\.cuh?\.o\b", output)
+        if re.search(r"Killed signal|: Killed$|^Killed$", output, re.M) and not by_nvcc:
             output += "The compiler was killed, which usually means that memory ran out.\n"
             output += f"Fix: {'set' if os.name == 'nt' else 'export'} MAX_JOBS=1"
         kind = CompileError if in_user_code and "No space left" not in output else BuildError
@@ -177,7 +175,7 @@ class Tree:
 
     def install(self, folder: Path) -> None:
         # DESTDIR also catches a project's rules with absolute destinations.
-        command = [tools.find("cmake"), "--install", str(self.binary), "--prefix", "/."]
-        ok, output = tools.run(command, {**self.env, "DESTDIR": str(folder)})
+        command = [_tools.find("cmake"), "--install", str(self.binary), "--prefix", "/."]
+        ok, output = _tools.run(command, {**self.env, "DESTDIR": str(folder)})
         if not ok:
             raise BuildError(f"CMake could not install {self.request.label}:\n{output}")

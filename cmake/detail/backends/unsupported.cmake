@@ -1,0 +1,7 @@
+# Torch builds with no device code, or with some that is refused by name. Some claim to be CUDA's.
+_opbuilder_include(base/tables)
+
+_opbuilder_entry(backend cpu)
+_opbuilder_entry(backend xpu LABEL "Intel's XPU" TORCH "^\\+?xpu")
+_opbuilder_entry(backend maca LABEL "MetaX's MACA" TORCH "^\\+?(maca|metax)")
+_opbuilder_entry(backend musa LABEL "Moore Threads' MUSA" TORCH "^\\+?musa")

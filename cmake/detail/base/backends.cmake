@@ -1,0 +1,132 @@
+# A back end is a way to compile .cu files. Each folder in backends/ registers the steps in which it
+# differs from the others, and the lower layers reach it only through these.
+_opbuilder_include(base/state base/struct base/tables)
+
+# TOOLKIT    cuda, or sdk for another maker's
+# COMPILER   nvcc or clang
+#
+# The other keywords each name a function:
+# FIND_RUNTIME <out>                  the choice of a toolkit for host code, or "" if one is known
+# CHOOSE_COMPILER <out>               the choices that compiling .cu files takes
+# FIND_GPUS <out>                     the visible GPUs
+# DEFAULT_ARCHITECTURES <out>         a struct of `pairs`, `origin`, `notes` and `problem`
+# PARSE_ARCHITECTURES <out> <text> <origin>            the same, for what the user wrote
+# FALLBACK_ARCHITECTURES <out>        those to go on with when the default is unusable
+# ARCHITECTURE_FLAGS <out> <architecture>...
+# ARCHITECTURES_IN_FLAGS <out_given> <out> <flags>     those that flags ask for, if they name any
+# HAVE_BF16 <out> <architecture>...
+# CHECK_GPU_FIT <architecture>...     warns if a visible GPU cannot run them
+# INSTALL_COMMAND <out> <component>...                 the fix that adds these to the toolkit
+# SET_COMPILER, BEFORE_ENABLING, AFTER_ENABLING, ADJUST_LANGUAGE    hand the compiler to CMake
+# LAUNCHER <out> <launcher>           puts its own launcher in front
+# DEFINE_RUNTIME, DEFINE_COMPILER     give OpBuilder::TorchCUDA their libraries and flags
+# LINK_DEVICE_CODE <target> <architecture>...
+_opbuilder_table(steps LISTS TOOLKIT COMPILER FIND_RUNTIME CHOOSE_COMPILER FIND_GPUS
+  DEFAULT_ARCHITECTURES PARSE_ARCHITECTURES FALLBACK_ARCHITECTURES ARCHITECTURE_FLAGS
+  ARCHITECTURES_IN_FLAGS HAVE_BF16 CHECK_GPU_FIT INSTALL_COMMAND SET_COMPILER BEFORE_ENABLING
+  AFTER_ENABLING ADJUST_LANGUAGE LAUNCHER DEFINE_RUNTIME DEFINE_COMPILER LINK_DEVICE_CODE)
+
+# An entry here is a value of OPBUILDER_BACKEND.
+# LABEL        its name in messages
+# TORCH        a pattern for one of the marks by which the probe tells torch builds apart
+# STEPS        the steps that it takes. With none, device code is refused by name.
+# RUNTIME      cuda or hip: its API, and the field of torch.version that its version must match
+# WARP_SIZES   <pattern of an architecture>=<threads>
+#
+# For Clang:
+# LANGUAGES    what to try after -x, each with =<architecture> if there is a default for it
+# FLAGS        with <root>, <version>, <bitcode> and <tools>, the compiler's real folder
+# DEVICE_LINK  the flags that link separately compiled device code, if it can be
+#
+# For another maker's SDK. Paths are patterns under its root:
+# RELEASE      a pattern whose group is the SDK's own major release, in torch's marks and in its path
+# VARIABLES    the variables that name its root
+# PACKAGES     the Python packages that are a root
+# UNPACK       a package that is not yet one, the requirement that brings it, and the command that
+#              makes it so
+# PROGRAM      a program on PATH that gives a root away
+# ROOTS        its usual places
+# INSTALL      how to get it, with <version> for torch's
+# INCLUDE, LIB, PYTHON   the folders of its headers, libraries and Python packages
+# COMPONENTS   <component>=<library>[=<header>], where they are not named as NVIDIA's are
+# COMPILERS    its Clang, and NAMED_IN the scripts that name it
+# BITCODE      the folders that may hold its device libraries
+# DEFINITIONS  for all code, and DEVICE_DEFINITIONS for .cu files
+# BF16         a header that shows that every architecture has bfloat16
+# ARCHITECTURE             a pattern for an architecture's name, and the flag that takes it
+# ARCHITECTURE_VARIABLES   the variables that list them
+# QUERY, GPUS  a command that lists the GPUs, and <pattern>=<architecture> for what it prints
+_opbuilder_table(backend LISTS LABEL TORCH STEPS RUNTIME WARP_SIZES LANGUAGES FLAGS DEVICE_LINK
+  RELEASE VARIABLES PACKAGES UNPACK PROGRAM ROOTS INSTALL INCLUDE LIB PYTHON COMPONENTS COMPILERS
+  NAMED_IN BITCODE DEFINITIONS DEVICE_DEFINITIONS BF16 ARCHITECTURE ARCHITECTURE_VARIABLES QUERY GPUS)
+
+function(_opbuilder_register_steps name)
+  _opbuilder_entry(steps ${name} ${ARGN})
+  _opbuilder_recall(steps steps.${name})
+  _opbuilder_unpack(step "${steps}")
+  _opbuilder_keys(keys "${steps}")
+  list(REMOVE_ITEM keys name toolkit compiler)
+  foreach(key IN LISTS keys)
+    if(NOT COMMAND "${step_${key}}")
+      message(FATAL_ERROR "OpBuilder: the back end ${name} has no function for its step ${key}.")
+    endif()
+  endforeach()
+endfunction()
+
+# The entry <name> with its steps, as one struct.
+function(_opbuilder_backend_entry out name)
+  _opbuilder_recall(entry backend.${name})
+  _opbuilder_field(folder "${entry}" steps)
+  _opbuilder_recall(steps steps.${folder})
+  if(folder AND steps STREQUAL "")
+    message(FATAL_ERROR "OpBuilder: the back end ${name} takes the unknown steps ${folder}.")
+  endif()
+  _opbuilder_struct(${out} toolkit= compiler= "${steps}" "${entry}")
+  return(PROPAGATE ${out})
+endfunction()
+
+# The back ends whose field <key> is <value>.
+function(_opbuilder_backends_with out key value)
+  _opbuilder_entry_names(all backend)
+  set(names "")
+  foreach(name IN LISTS all)
+    _opbuilder_backend_entry(entry ${name})
+    _opbuilder_field(own "${entry}" ${key})
+    if(own STREQUAL value)
+      list(APPEND names ${name})
+    endif()
+  endforeach()
+  set(${out} "${names}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to the chosen back end's function for the step <name>.
+function(_opbuilder_step out name)
+  _opbuilder_load_only(backend steps)
+  if(backend_steps STREQUAL "")
+    # Torch has no device code, so the caller is a module that is about nvcc alone.
+    set(backend_steps nvcc)
+  endif()
+  _opbuilder_load_only(steps.${backend_steps} ${name})
+  if(NOT COMMAND "${steps.${backend_steps}_${name}}")
+    message(FATAL_ERROR "OpBuilder: the back end ${backend_steps} has no step ${name}.")
+  endif()
+  set(${out} ${steps.${backend_steps}_${name}} PARENT_SCOPE)
+endfunction()
+
+# Calls a step whose arguments are plain words. A macro, so that it sets its caller's variables.
+macro(_opbuilder_call_step _opbuilder_step_name)
+  _opbuilder_step(_opbuilder_function ${_opbuilder_step_name})
+  cmake_language(CALL ${_opbuilder_function} ${ARGN})
+  unset(_opbuilder_function)
+endmacro()
+
+# Whether a compiler for .cu files has been chosen.
+function(_opbuilder_has_device_compiler out)
+  _opbuilder_load_only(host)
+  _opbuilder_load_only(clang)
+  if(host_known OR clang_known)
+    set(${out} TRUE PARENT_SCOPE)
+  else()
+    set(${out} FALSE PARENT_SCOPE)
+  endif()
+endfunction()

@@ -1,0 +1,191 @@
+# ISAS: compiles a source once for each instruction set, through a generated file for each.
+_opbuilder_include(base/files base/run base/state base/text explain/installers explain/report
+  targets/properties targets/sources)
+
+# The architecture that the C++ compiler builds for, in the words of its own triple.
+function(_opbuilder_cpu_architecture out)
+  _opbuilder_load(cpu cxx)
+  if(NOT cpu_known)
+    set(command "${cxx_path}")
+    if(CMAKE_CXX_COMPILER_TARGET AND cxx_id STREQUAL "Clang")
+      list(APPEND command "--target=${CMAKE_CXX_COMPILER_TARGET}")
+    endif()
+    _opbuilder_run(triple 60 ${command} -dumpmachine)
+    if(
+      NOT triple_status STREQUAL "0"
+      OR NOT "\n${triple_output}" MATCHES "\n([a-z0-9_]+)-[^ \n]+\n"
+    )
+      _opbuilder_refuse("${cxx_path} -dumpmachine does not name an architecture (${triple_status})."
+        FIX "build with GCC or Clang")
+    endif()
+    string(REPLACE arm64 aarch64 cpu_architecture "${CMAKE_MATCH_1}")
+    _opbuilder_save(cpu architecture)
+  endif()
+  set(${out} "${cpu_architecture}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to the flags for <isa>, or to NOTFOUND if it is not one of this architecture.
+# include/opbuilder/isa.h checks the CPU for the same features.
+function(_opbuilder_isa_flags out isa)
+  _opbuilder_cpu_architecture(architecture)
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(flags NOTFOUND)
+  if(isa STREQUAL "scalar" OR "${isa} ${architecture}" STREQUAL "neon aarch64")
+    set(flags "")
+  elseif("${isa} ${architecture}" STREQUAL "avx2 x86_64")
+    set(flags ${avx2})
+  elseif("${isa} ${architecture}" STREQUAL "avx512 x86_64")
+    set(flags "${avx2};-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl")
+  elseif("${isa} ${architecture}" STREQUAL "native x86_64")
+    set(flags -march=native)
+  elseif("${isa} ${architecture}" MATCHES "^native (aarch64|powerpc|ppc)")
+    set(flags -mcpu=native)
+  elseif(isa STREQUAL "native")
+    _opbuilder_note(STATUS
+      "leaving out native, since compilers have no such flag for ${architecture}")
+  endif()
+  set(${out} "${flags}" PARENT_SCOPE)
+endfunction()
+
+# Sets <out> to those of <asked> that this architecture has, and scalar.
+function(_opbuilder_select_isas out caller asked)
+  set(known "scalar;neon;avx2;avx512;native")
+  list(JOIN known " " names)
+  if(asked STREQUAL "")
+    _opbuilder_refuse("${caller}: ISAS has no value." FIX "give it some of ${names}")
+  endif()
+  foreach(isa IN LISTS asked)
+    if(NOT isa IN_LIST known)
+      _opbuilder_refuse("${caller}: '${isa}' is not an instruction set." FIX "use some of ${names}")
+    endif()
+  endforeach()
+  if("native" IN_LIST asked AND CMAKE_CROSSCOMPILING)
+    _opbuilder_refuse("${caller}: native means this machine's CPU, but the build is for another."
+      FIX "remove native from ISAS")
+  endif()
+
+  set(isas scalar)
+  foreach(isa IN LISTS asked)
+    _opbuilder_isa_flags(flags ${isa})
+    if(NOT flags STREQUAL "NOTFOUND")
+      list(APPEND isas ${isa})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES isas)
+  set(${out} ${isas} PARENT_SCOPE)
+endfunction()
+
+function(_opbuilder_add_isa_sources caller target sources asked)
+  if(MSVC)
+    _opbuilder_refuse("${caller}: ISAS needs weak symbols and objcopy, which MSVC's tools lack."
+      FIX "add those sources without ISAS if(MSVC)")
+  endif()
+  _opbuilder_select_isas(isas "${caller}" "${asked}")
+  _opbuilder_own_path(headers include)
+  _opbuilder_genex_literal(headers "${headers}")
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${headers}>")
+
+  foreach(source IN LISTS sources)
+    if(source MATCHES "\\.(h|hh|hpp|inl)$")
+      target_sources(${target} PRIVATE "${source}")
+      continue()
+    elseif(NOT source MATCHES "\\.(cc|cpp|cxx|c\\+\\+|C)$" OR source MATCHES "\\$<|\"")
+      _opbuilder_refuse(
+        "${caller}: ISAS takes C++ files by their plain names, and ${source} is not one."
+        FIX "add it in a call without ISAS")
+    endif()
+    _opbuilder_source_path(path "${source}" "${CMAKE_CURRENT_SOURCE_DIR}"
+      "${CMAKE_CURRENT_BINARY_DIR}")
+    _opbuilder_get(earlier TARGET ${target} PROPERTY _OPBUILDER_ISA_SOURCES)
+    if(path IN_LIST earlier)
+      _opbuilder_refuse("${caller}: ${source} was given ISAS before."
+        FIX "list them all in one call")
+    endif()
+    set_property(TARGET ${target} APPEND PROPERTY _OPBUILDER_ISA_SOURCES "${path}")
+    string(MD5 key "${path}")
+    set_property(TARGET ${target} PROPERTY _OPBUILDER_ISAS_${key} ${isas})
+    set_property(TARGET ${target} PROPERTY _OPBUILDER_ISA_WRITTEN_${key} "${source}")
+  endforeach()
+endfunction()
+
+# Adds the file through which <path> is compiled for <isa>. <ending> follows the source's text.
+function(_opbuilder_add_isa_build target path isa ending)
+  _opbuilder_work_dir(work)
+  _opbuilder_short_hash(key "${path}")
+  cmake_path(GET path STEM stem)
+  set(file "${work}/isas/${target}/${key}/${stem}.${isa}.cpp")
+  set(
+    text
+    "// Generated by OpBuilder.\n#include \"${path}\"\n#include <opbuilder/isa.h>\n${ending}\n"
+  )
+  file(CONFIGURE OUTPUT "${file}" CONTENT "@text@" @ONLY)
+  target_sources(${target} PRIVATE "${file}")
+
+  set(scope SOURCE "${file}" TARGET_DIRECTORY ${target})
+  _opbuilder_isa_flags(flags ${isa})
+  string(TOUPPER ${isa} upper)
+  set(own_COMPILE_DEFINITIONS OPBUILDER_ISA=isa_${isa} OPBUILDER_ISA_${upper}=1)
+  # Link-time optimisation would merge inline functions before they could be kept apart.
+  set(own_COMPILE_OPTIONS ${flags} -fno-lto)
+  set(own_OBJECT_DEPENDS "${path}")
+  foreach(
+    name
+    IN
+    ITEMS COMPILE_DEFINITIONS COMPILE_FLAGS COMPILE_OPTIONS INCLUDE_DIRECTORIES OBJECT_DEPENDS
+  )
+    _opbuilder_get(value SOURCE "${path}" TARGET_DIRECTORY ${target} PROPERTY ${name})
+    list(APPEND value ${own_${name}})
+    set_property(${scope} PROPERTY ${name} "${value}")
+  endforeach()
+  set_property(${scope} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+  set_property(${scope} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# Runs late, so that properties which the project sets on a source reach each build of it.
+function(_opbuilder_finish_isa_sources target)
+  _opbuilder_get(paths TARGET ${target} PROPERTY _OPBUILDER_ISA_SOURCES)
+  foreach(path IN LISTS paths)
+    string(MD5 key "${path}")
+    get_source_file_property(generated "${path}" TARGET_DIRECTORY ${target} GENERATED)
+    if(NOT EXISTS "${path}" AND NOT generated)
+      get_target_property(written ${target} _OPBUILDER_ISA_WRITTEN_${key})
+      _opbuilder_refuse("${target}: the source file ${written} does not exist."
+        FIX "correct its name in SOURCES")
+    endif()
+
+    get_target_property(isas ${target} _OPBUILDER_ISAS_${key})
+    list(REMOVE_ITEM isas scalar)
+    # A weak reference pulls nothing out of a static library, so the scalar build holds strong ones.
+    string(MD5 id "${target} ${path}")
+    set(references "")
+    foreach(isa IN LISTS isas)
+      set(anchor opbuilder_${isa}_${id})
+      set(declaration "extern OPBUILDER_DETAIL_HIDDEN const char ${anchor}")
+      _opbuilder_add_isa_build(${target} "${path}" ${isa} "${declaration} = 0;")
+      string(APPEND references "${declaration};\n")
+      string(APPEND references "[[gnu::used]] static const char* const ${anchor}_ = &${anchor};\n")
+    endforeach()
+    _opbuilder_add_isa_build(${target} "${path}" scalar "${references}")
+    if("native" IN_LIST isas)
+      set_property(TARGET ${target} PROPERTY _OPBUILDER_NATIVE TRUE)
+    endif()
+  endforeach()
+endfunction()
+
+# Puts launchers/isolate_isa.sh before the target's compiler and any other launcher.
+function(_opbuilder_isolate_isas target)
+  _opbuilder_get(paths TARGET ${target} PROPERTY _OPBUILDER_ISA_SOURCES)
+  _opbuilder_target_variable(nm ${target} CMAKE_NM)
+  _opbuilder_target_variable(objcopy ${target} CMAKE_OBJCOPY)
+  if(paths STREQUAL "" OR APPLE)
+    return()
+  elseif(NOT nm OR NOT objcopy)
+    _opbuilder_native_install(fix binutils binutils binutils)
+    _opbuilder_refuse("${target}: ISAS needs nm and objcopy, and CMake did not find both."
+      FIX "${fix}")
+  endif()
+  _opbuilder_detail_file(script launchers/isolate_isa.sh)
+  _opbuilder_get(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
+  list(PREPEND launcher /bin/sh "${script}" "${nm}" "${objcopy}")
+  set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER "${launcher}")
+endfunction()

@@ -1,0 +1,31 @@
+# Refuses to tie a target to a torch that exists only for an isolated build.
+_opbuilder_include(base/state choose/torch explain/explain explain/report probe/torch)
+
+# Refuses to tie <target> to a torch that exists only for this build. "" stands for the targets of
+# a project that only links our imported ones.
+function(_opbuilder_check_isolation target uses_cuda)
+  set(options "")
+  if(TARGET "${target}")
+    _opbuilder_get(stable TARGET ${target} PROPERTY _OPBUILDER_STABLE_ABI)
+    if(stable)
+      set(options STABLE ${stable})
+    endif()
+  endif()
+  if(uses_cuda)
+    list(APPEND options CUDA)
+  endif()
+  _opbuilder_other_torch_problem(problem ${options})
+  _opbuilder_refuse_if("${problem}")
+  _opbuilder_load(torch outside)
+  if(outside_known AND NOT "STABLE" IN_LIST options)
+    _opbuilder_describe_torch(building torch)
+    _opbuilder_note(STATUS "the build is isolated, and its modules are only for ${building}")
+  endif()
+endfunction()
+
+function(_opbuilder_check_isolation_without_targets)
+  _opbuilder_get(targets GLOBAL PROPERTY _opbuilder_unfinished)
+  if(targets STREQUAL "")
+    _opbuilder_check_isolation("" FALSE)
+  endif()
+endfunction()
