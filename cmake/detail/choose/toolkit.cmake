@@ -37,6 +37,8 @@ function(_opbuilder_choose_toolkit out needs)
     _opbuilder_toolkit_candidates(candidates)
   endif()
 
+  set(first_notes "${notes}")
+  set(notes "")
   _opbuilder_search(toolkit _opbuilder_locate_toolkit _opbuilder_judge_toolkit "${needs}"
     "${candidates}")
   _opbuilder_field(winner "${toolkit}" winner)
@@ -51,7 +53,7 @@ function(_opbuilder_choose_toolkit out needs)
   if(NOT damaged STREQUAL "" AND NOT skip_check)
     set(problem "${damaged}")
   endif()
-  _opbuilder_struct(${out} subject=toolkit "${toolkit}" notes problem)
+  _opbuilder_struct(${out} subject=toolkit "${toolkit}" first_notes notes problem)
   return(PROPAGATE ${out})
 endfunction()
 

@@ -24,7 +24,7 @@ endfunction()
 
 # The only writer of choices. One that failed goes into the record, and is not kept.
 function(_opbuilder_commit choice)
-  foreach(key IN ITEMS subject problem winner notes)
+  foreach(key IN ITEMS subject problem winner first_notes notes)
     _opbuilder_field(${key} "${choice}" ${key})
   endforeach()
   if(problem STREQUAL "")
@@ -34,6 +34,7 @@ function(_opbuilder_commit choice)
     _opbuilder_store(host "")
   endif()
 
+  _opbuilder_report_notes(${first_notes})
   _opbuilder_describe_candidates(described "${choice}")
   _opbuilder_record_choice("${choice}" "${described}")
   if(NOT winner STREQUAL "" AND subject STREQUAL "toolkit")

@@ -1,4 +1,4 @@
-# What an extension lacks: an interpreter, Python.h, or torch's own pybind11.
+# What an extension lacks: an interpreter, Python.h, torch's own pybind11, or the tool for stubs.
 _opbuilder_include(base/machine base/state explain/installers explain/settings explain/wording)
 
 function(_opbuilder_explain_needs_python)
@@ -64,5 +64,12 @@ function(_opbuilder_explain_other_pybind11)
   set(text "the pybind11 in ${headers_pybind11} is not torch's (internals version ${headers_other_pybind11}, not ${torch_pybind11_abi}).
 Tensors pass between Python and C++, but torch's bound classes, such as ProcessGroup, cannot cross.")
   _opbuilder_pybind11_fix(fix)
+  return(PROPAGATE text fix)
+endfunction()
+
+function(_opbuilder_explain_no_stubgen)
+  _opbuilder_load_only(python executable)
+  set(text "STUBS needs pybind11-stubgen, and ${python_executable} has none.")
+  _opbuilder_pip_install(fix pybind11-stubgen)
   return(PROPAGATE text fix)
 endfunction()

@@ -1,6 +1,6 @@
 # The steps after a link: the check that the binary loads, and a module's stubs.
-_opbuilder_include(base/files base/inputs base/run base/state explain/installers explain/record
-  explain/report targets/stable)
+_opbuilder_include(base/files base/inputs base/run base/state explain/explain explain/record
+  targets/stable)
 
 function(_opbuilder_add_after_link target)
   _opbuilder_load(python)
@@ -47,9 +47,7 @@ function(_opbuilder_add_stubs target destination)
   _opbuilder_load(python)
   _opbuilder_run(tool 60 "${python_executable}" -B -c "import pybind11_stubgen")
   if(NOT tool_status STREQUAL "0")
-    _opbuilder_pip_install(fix pybind11-stubgen)
-    _opbuilder_refuse("${target}: STUBS needs pybind11-stubgen, and ${python_executable} has none."
-      FIX "${fix}")
+    _opbuilder_refuse_if("&code=no_stubgen" "${target}: ")
   endif()
   get_target_property(name ${target} OUTPUT_NAME)
   _opbuilder_runtime_command(script stubs)
