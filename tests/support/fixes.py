@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from support import conda_forge, environments, mocks
 from support.project import CMAKE, ROOT, run, write
 
@@ -115,11 +117,23 @@ def collect(python, folder, kind, windows=False, conda=True, trace=None):
     return list(dict.fromkeys(filter(INSTALLS.search, output.read_text().splitlines())))
 
 
+def _extras_on_windows(step):
+    """The wheels that cuda-toolkit's extras bring there. It asks for AMD64, and uv says x86_64."""
+    wanted = re.search(r"cuda-toolkit\[[^'\"]*", step)
+    if not wanted:
+        return []
+    script = 'echo "$0" | uv pip compile -q --universal --annotation-style line --python "$1" -'
+    listing = tool("sh", "-c", script, wanted[0], sys.executable).ok().output
+    machine = {"sys_platform": "win32", "platform_machine": "AMD64"}
+    needs = map(Requirement, re.findall(r"(?m)^(\w.*?) +# via .*cuda-toolkit", listing))
+    return [f"{n.name}{n.specifier}" for n in needs if not n.marker or n.marker.evaluate(machine)]
+
+
 def _dry(step, windows):
     """One command of a line, with what makes its tool solve and install nothing."""
     if re.search(r"\bpip install", step):
-        platform = " --python-platform windows" if windows else ""
-        return f"{step} --dry-run{platform}"
+        platform = ["--python-platform", "windows", *_extras_on_windows(step)] if windows else []
+        return f"{step} --dry-run {shlex.join(platform)}"
     if "mamba " in step:
         return f"{step} --dry-run"
     if "pixi add" in step:
