@@ -132,8 +132,8 @@ template <class Real>
       tail += size - size % kLanes;
       update_vectors(job.arrays, job.format, c, begin, tail, shift);
     }
+    update_singly(job, c, tail, begin + size, shift);
     begin += size;
-    update_singly(job, c, tail, begin, shift);
   }
 }
 
