@@ -57,7 +57,8 @@ class File:
 
 def with_includes(file: File, names: list[str]) -> str:
     text = INCLUDES.sub("", file.text)
-    call = textwrap.fill(f"_opbuilder_include({' '.join(names)})", 100, subsequent_indent="  ")
+    call = textwrap.fill(f"_opbuilder_include({' '.join(names)}", 99, subsequent_indent="  ")
+    call += "\n)" if "\n" in call else ")"
     return PLACE.sub(lambda head: head[0] + f"{call}\n" * bool(names), text, count=1)
 
 

@@ -18,7 +18,8 @@ Defines ``CondaCUDA::<component>``.
 cmake_policy(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
 _opbuilder_include(backends/all base/files base/state base/text enable/commit explain/explain
-  explain/record explain/report probe/components targets/toolkit targets/windows_dlls)
+  explain/record explain/report probe/components targets/toolkit targets/windows_dlls
+)
 include(FindPackageHandleStandardArgs)
 _opbuilder_register_backends()
 

@@ -20,7 +20,8 @@ include_guard(GLOBAL)
 cmake_policy(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
 _opbuilder_include(backends/all base/state enable/commit explain/explain explain/record
-  explain/report explain/summary)
+  explain/report explain/summary
+)
 _opbuilder_register_backends()
 
 function(opbuilder_select_host_compiler _result)
@@ -28,7 +29,8 @@ function(opbuilder_select_host_compiler _result)
   if(DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
     set(bad "${arg_UNPARSED_ARGUMENTS}${arg_KEYWORDS_MISSING_VALUES}")
     _opbuilder_refuse("opbuilder_select_host_compiler: bad argument '${bad}'."
-      FIX "use NVCC <path>, OPTIONAL or QUIET")
+      FIX "use NVCC <path>, OPTIONAL or QUIET"
+    )
   endif()
   set(_opbuilder_quiet ${arg_QUIET})
   if(DEFINED arg_NVCC)

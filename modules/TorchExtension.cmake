@@ -26,7 +26,8 @@ cmake_policy(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
 _opbuilder_include(base/backends enable/languages entry/package explain/report targets/arguments
   targets/device_code targets/install targets/isas targets/module targets/sources targets/stable
-  targets/start)
+  targets/start
+)
 
 _opbuilder_require_torch(_opbuilder_with_cuda)
 if(NOT CMAKE_CXX_COMPILER_LOADED)
@@ -68,7 +69,8 @@ function(add_torch_library target)
   set(caller "add_torch_library(${target})")
   if(ARGC LESS 2 OR NOT ARGV1 MATCHES "^(STATIC|SHARED)$")
     _opbuilder_refuse("${caller}: the kind of library is missing."
-      FIX "write STATIC or SHARED after its name")
+      FIX "write STATIC or SHARED after its name"
+    )
   endif()
   _opbuilder_parse_target_arguments("${caller}" 2 "" "")
 

@@ -59,7 +59,9 @@ def shared_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_toolkit():
     """The root and release of a real toolkit on this machine."""
-    return toolkit.find() or pytest.skip("needs a real toolkit outside conda, and none is installed")
+    return toolkit.find() or pytest.skip(
+        "needs a real toolkit outside conda, and none is installed"
+    )
 
 
 @pytest.fixture(scope="session")

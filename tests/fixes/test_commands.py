@@ -13,10 +13,10 @@ INSTALLERS = "pip", "uv", "micromamba", "pixi"
 SPELLS = re.compile(r" _opbuilder_(pip\w*|conda_(install|create)|native_install)\((?!\w+\))")
 # Functions whose commands are not collected, and why.
 ELSEWHERE = {
-    "_opbuilder_wheel_fix": "repeats torch's own requirement; tests/envs runs it",
+    "_opbuilder_explain_wheel": "repeats torch's own requirement; tests/envs runs it",
     "_opbuilder_audit_wheels": "only uninstalls",
     "_opbuilder_refuse_library": "names the user's library, and says that the name may differ",
-    "_opbuilder_try_fallbacks": "names a GCC that is older than one at hand",
+    "_opbuilder_explain_fallback_compiler": "names a GCC that is older than one at hand",
     "_opbuilder_claim_build_tree": "installs the user's own project; tests/envs runs it",
 }
 
@@ -86,10 +86,10 @@ def test_no_function_that_spells_a_command_is_left_out(place):
         for kind in ("cuda", "compiler", "torch", "other"):
             place(installer).commands(kind, cuda="12.6", trace=reached)
     missed = []
-    for file in sorted((ROOT / "cmake/detail").glob("*/*.cmake")):
+    for file in sorted((ROOT / "cmake/detail").rglob("*.cmake")):
         for match in re.finditer(r"(?ms)^function\(\s*(\w+).*?^endfunction", file.read_text()):
-            # Those in core/ only put others' packages into words.
-            spelt = file.parent.name != "core" and SPELLS.search(fixes.LITERAL.sub("", match[0]))
+            # Those in installers.cmake only put others' packages into words.
+            spelt = file.stem != "installers" and SPELLS.search(fixes.LITERAL.sub("", match[0]))
             if spelt and match[1] not in reached | set(ELSEWHERE):
                 missed.append(match[1])
     assert not missed, "call these in tests/fixes/commands.cmake"

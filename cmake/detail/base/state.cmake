@@ -61,7 +61,8 @@ function(_opbuilder_first_time out key)
   endif()
 endfunction()
 
-# get_property(), but "" for an unset property, where that would expose a cache variable named <_out>.
+# get_property(), but "" for an unset property, where that would expose a cache variable named
+# <_out>.
 function(_opbuilder_get _out)
   get_property(_opbuilder_value ${ARGN})
   set(${_out} "${_opbuilder_value}" PARENT_SCOPE)

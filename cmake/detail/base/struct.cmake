@@ -44,7 +44,12 @@ endfunction()
 
 # Defines <prefix>_<key> for each field. It runs as code, which is several times as fast as a loop.
 function(_opbuilder_unpack prefix struct)
-  string(REGEX REPLACE "&([^=]+)=([^&]*)" "set(${prefix}_\\1 \"\\2\" PARENT_SCOPE)\n" code "${struct}")
+  string(
+    REGEX REPLACE "&([^=]+)=([^&]*)"
+    "set(${prefix}_\\1 \"\\2\" PARENT_SCOPE)\n"
+    code
+    "${struct}"
+  )
   string(REPLACE "%5C" "\\\\" code "${code}")
   string(REPLACE "%22" "\\\"" code "${code}")
   string(REPLACE "%24" "\\$" code "${code}")

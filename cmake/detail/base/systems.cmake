@@ -13,7 +13,8 @@ _opbuilder_include(base/files base/inputs base/state base/struct base/tables)
 # OPTIMISE        their flag for optimising
 # LIMITED_SUFFIX  what ends the name of a module that uses Python's limited API
 _opbuilder_table(system LISTS PROGRAM_SUFFIX INTERPRETERS NATIVE WHEELS LINK STATIC DLL TOOLKITS
-  COMPILERS OPTIMISE LIMITED_SUFFIX)
+  COMPILERS OPTIMISE LIMITED_SUFFIX
+)
 
 _opbuilder_entry(system posix
   INTERPRETERS bin/python3 bin/python
@@ -24,7 +25,8 @@ _opbuilder_entry(system posix
   COMPILERS *-conda-linux-gnu-c++ *-conda_cos[67]-linux-gnu-c++ c++ g++ g++-[0-9]*
     clang++ clang++-[0-9]*
   OPTIMISE -O3
-  LIMITED_SUFFIX .abi3.so)
+  LIMITED_SUFFIX .abi3.so
+)
 _opbuilder_entry(system windows
   PROGRAM_SUFFIX .exe
   INTERPRETERS Scripts/python.exe python.exe
@@ -36,7 +38,8 @@ _opbuilder_entry(system windows
   TOOLKITS "<programs>/NVIDIA GPU Computing Toolkit/CUDA/v*"
   COMPILERS cl.exe clang-cl.exe
   OPTIMISE /O2
-  LIMITED_SUFFIX .pyd)
+  LIMITED_SUFFIX .pyd
+)
 
 # The system that the build is for. Steps that differ by more than data are functions named
 # _opbuilder_<system>_<step>.

@@ -87,9 +87,18 @@ endfunction()
 function(_opbuilder_one_line out text)
   string(SUBSTRING "${text}" 0 400 text)
   # The bytes that continue a character, and those that start one of two bytes and of three.
-  string(ASCII 91 128 45 191 93 tail)
-  string(ASCII 91 194 45 223 93 two)
-  string(ASCII 91 225 45 236 93 three)
+  string(
+    ASCII 91 128 45 191 93
+    tail
+  )
+  string(
+    ASCII 91 194 45 223 93
+    two
+  )
+  string(
+    ASCII 91 225 45 236 93
+    three
+  )
   string(REGEX REPLACE "[\t\r\n]+" " " text "${text}")
   set(line "")
   while(text MATCHES "^([ -~]+|${two}${tail}|${three}${tail}${tail}|(.))(.*)$")

@@ -1,4 +1,5 @@
-# Whether any user of the machine could have replaced a program that a search came upon, or the cache.
+# Whether any user of the machine could have replaced a program that a search came upon, or the
+# cache.
 _opbuilder_include(base/run base/state base/struct)
 
 # Sets <out> to <paths>, each link on the way to their files, and all the folders above them.
@@ -30,8 +31,8 @@ function(_opbuilder_route out paths)
   set(${out} "${route}" PARENT_SCOPE)
 endfunction()
 
-# Whether an entry of a folder such as /tmp is ours or root's. A stranger can put anything else there.
-# With <lenient>, so is one of our group's, or one that holds the interpreter.
+# Whether an entry of a folder such as /tmp is ours or root's. A stranger can put anything else
+# there. With <lenient>, so is one of our group's, or one that holds the interpreter.
 function(
   _opbuilder_is_familiar
   out
@@ -96,8 +97,8 @@ function(_opbuilder_open_to_all out_open out_strange paths lenient)
   set(${out_open} "${open}" PARENT_SCOPE)
 endfunction()
 
-# Sets <out> to "" if the programs that follow may be run. Otherwise it is a struct of the `verdict`,
-# open or strange, the `part` of the way that is at fault, and all that are `open`.
+# Sets <out> to "" if the programs that follow may be run. Otherwise it is a struct of the
+# `verdict`, open or strange, the `part` of the way that is at fault, and all that are `open`.
 function(_opbuilder_distrust out)
   set(${out} "" PARENT_SCOPE)
   set(programs "")

@@ -12,7 +12,8 @@ function(_opbuilder_choose_architectures out)
   set(notes ${its_notes})
   if(NOT its_problem STREQUAL "")
     _opbuilder_struct(note code=unusable_architectures listed=TRUE origin=${its_origin}
-      "cause=${its_problem}")
+      "cause=${its_problem}"
+    )
     list(APPEND notes "${note}")
     set(its_origin torch)
     _opbuilder_call_step(fallback_architectures its_pairs)
@@ -21,7 +22,8 @@ function(_opbuilder_choose_architectures out)
   _opbuilder_warp_sizes(warp_sizes ${its_pairs})
   _opbuilder_pack(chosen its pairs origin)
   _opbuilder_struct(${out} subject=archs "${chosen}" list warp_sizes notes
-    "unusable=${its_problem}")
+    "unusable=${its_problem}"
+  )
   return(PROPAGATE ${out})
 endfunction()
 

@@ -1,6 +1,7 @@
 # Which back end this torch and the user's choices call for, and whether torch can run its code.
 _opbuilder_include(base/backends base/inputs base/state base/struct base/tables
-  choose/toolkit_candidates probe/compiler probe/torch)
+  choose/toolkit_candidates probe/compiler probe/torch
+)
 
 function(_opbuilder_backend_of_torch out)
   _opbuilder_load_only(torch marks cuda)
@@ -70,7 +71,8 @@ function(_opbuilder_choose_backend out)
   return(PROPAGATE ${out})
 endfunction()
 
-# Sets <out> to the candidate for the root of the SDK of <backend> that was chosen for this build, or "".
+# Sets <out> to the candidate for the root of the SDK of <backend> that was chosen for this build,
+# or "".
 function(_opbuilder_pinned_sdk out backend)
   _opbuilder_field(names "${backend}" variables)
   set(${out} "")
@@ -84,7 +86,8 @@ function(_opbuilder_pinned_sdk out backend)
   return(PROPAGATE ${out})
 endfunction()
 
-# Whether the user has made a choice that shows they want device code, so that a fallback would be wrong.
+# Whether the user has made a choice that shows they want device code, so that a fallback would be
+# wrong.
 function(_opbuilder_device_is_insisted_on out)
   _opbuilder_recall(backend backend)
   _opbuilder_load_only(backend origin steps)
@@ -110,7 +113,11 @@ function(_opbuilder_backend_problem out)
   _opbuilder_device_is_insisted_on(insisted)
   if(backend_label AND NOT backend_steps)
     _opbuilder_struct(${out} code=unsupported_backend insisted)
-  elseif(backend_runtime STREQUAL "hip" AND own STREQUAL backend_name AND python_executable STREQUAL "")
+  elseif(
+    backend_runtime STREQUAL "hip"
+    AND own STREQUAL backend_name
+    AND python_executable STREQUAL ""
+  )
     _opbuilder_struct(${out} code=hipify_needs_python)
   elseif(version AND (own STREQUAL "nvcc" OR own STREQUAL backend_name))
     set(${out} "")

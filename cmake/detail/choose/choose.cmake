@@ -1,6 +1,7 @@
 # The one way through: interpreter, torch, toolkit, compilers and architectures.
 _opbuilder_include(base/backends base/state base/struct choose/architectures choose/backend
-  choose/choices choose/compilers choose/python choose/toolkit choose/torch)
+  choose/choices choose/compilers choose/python choose/toolkit choose/torch
+)
 
 # _opbuilder_choose(<prefix> [TORCH REQUIRED|OPTIONAL|OFF] [DEVICE REQUIRED|OPTIONAL|OFF] [CXX] ...)
 #
@@ -20,7 +21,15 @@ _opbuilder_include(base/backends base/state base/struct choose/architectures cho
 # stops the build, or "". <prefix>_device says whether .cu files can be compiled, and
 # <prefix>_device_problem why an optional DEVICE is off.
 function(_opbuilder_choose prefix)
-  set(switches CXX RUNTIME ARCHITECTURES HOST NO_CLANG ALL)
+  set(
+    switches
+    CXX
+    RUNTIME
+    ARCHITECTURES
+    HOST
+    NO_CLANG
+    ALL
+  )
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "TORCH;DEVICE;VERSION;NVCC" COMPONENTS)
   set(choices "")
   set(problem "")
@@ -29,7 +38,10 @@ function(_opbuilder_choose prefix)
 
   _opbuilder_add_choices(_opbuilder_choose_python)
   _opbuilder_load_only(python state)
-  if(NOT arg_TORCH STREQUAL "OFF" AND NOT "${arg_TORCH} ${python_state}" MATCHES "^OPTIONAL (none|absent)")
+  if(
+    NOT arg_TORCH STREQUAL "OFF"
+    AND NOT "${arg_TORCH} ${python_state}" MATCHES "^OPTIONAL (none|absent)"
+  )
     _opbuilder_add_choices(_opbuilder_choose_torch)
   endif()
   _opbuilder_load_only(backend name)

@@ -1,6 +1,7 @@
 # Lists the C++ compilers that could be used. A candidate's `path` may be a whole command.
 _opbuilder_include(base/files base/inputs base/machine base/state base/struct base/systems
-  choose/search probe/ccbin probe/compiler probe/conda probe/msvc probe/provisioned)
+  choose/search probe/ccbin probe/compiler probe/conda probe/msvc probe/provisioned
+)
 
 # Appends a candidate to the list <_list> for each compiler in the folders that follow.
 function(_opbuilder_add_compilers_in _list _origin)
@@ -28,7 +29,11 @@ function(_opbuilder_compiler_candidates out role)
     _opbuilder_add_candidates(candidates earlier "${earlier}")
   endif()
   if(role STREQUAL "host")
-    foreach(name IN ITEMS CUDAHOSTCXX NVCC_APPEND_FLAGS CUDAFLAGS NVCC_PREPEND_FLAGS NVCC_CCBIN)
+    foreach(
+      name
+      IN
+      ITEMS CUDAHOSTCXX NVCC_APPEND_FLAGS CUDAFLAGS NVCC_PREPEND_FLAGS NVCC_CCBIN
+    )
       _opbuilder_env(command ${name})
       if(name MATCHES "FLAGS$")
         _opbuilder_split_ccbin(command rest "${command}")
@@ -57,7 +62,11 @@ function(_opbuilder_compiler_candidates out role)
   _opbuilder_target_system(system)
   cmake_language(CALL _opbuilder_${system}_compiler_folders system)
   set(found "")
-  foreach(origin IN ITEMS path own peer listed system provisioned)
+  foreach(
+    origin
+    IN
+    ITEMS path own peer listed system provisioned
+  )
     _opbuilder_add_compilers_in(found ${origin} ${${origin}})
   endforeach()
 

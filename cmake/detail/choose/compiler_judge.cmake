@@ -1,10 +1,19 @@
 # Judges one candidate compiler: by its version, and then by a real compile.
 _opbuilder_include(base/machine base/state base/struct base/trust choose/search probe/compiler
-  probe/linking probe/msvc)
+  probe/linking probe/msvc
+)
 
 # As _opbuilder_search() describes. <needs> names two functions, which each take (<out> <compiler>
 # <needs>) and return a verdict or "": `versions`, and the slow `trial`.
-function(_opbuilder_judge_compiler out out_details candidate needs rank_to_beat judged)
+function(
+  _opbuilder_judge_compiler
+  out
+  out_details
+  candidate
+  needs
+  rank_to_beat
+  judged
+)
   _opbuilder_unpack(it "${candidate}")
   _opbuilder_unpack(need "${needs}")
   _opbuilder_is_named(named "${it_origin}")
@@ -69,7 +78,8 @@ function(_opbuilder_judge_for_torch out compiler)
     _opbuilder_linked_glibcxx(glibcxx "${its_path}" ${its_glibcxx})
     if(glibcxx GREATER torch_glibcxx)
       _opbuilder_struct(verdict verdict=new_libstdcxx glibcxx "library=${torch_libstdcxx}"
-        present=${torch_glibcxx})
+        present=${torch_glibcxx}
+      )
     endif()
   endif()
   set(${out} "${verdict}" PARENT_SCOPE)

@@ -1,15 +1,19 @@
-# Chooses the C++ compiler (the role cxx) and nvcc's host compiler (the role host): a choice made for
-# this build is checked, and otherwise there is a search.
+# Chooses the C++ compiler (the role cxx) and nvcc's host compiler (the role host): a choice made
+# for this build is checked, and otherwise there is a search.
 _opbuilder_include(base/inputs base/state base/struct base/systems choose/compiler_candidates
-  choose/compiler_judge choose/search choose/trial probe/ccbin probe/compiler)
+  choose/compiler_judge choose/search choose/trial probe/ccbin probe/compiler
+)
 
-# Sets <out> to the choice for <role> among <candidates>. An origin follows if that fixes the only one.
+# Sets <out> to the choice for <role> among <candidates>. An origin follows if that fixes the only
+# one.
 function(_opbuilder_pick_compiler out role candidates)
   _opbuilder_target_system(system)
   _opbuilder_struct(needs role versions=_opbuilder_${system}_judge_versions
-    trial=_opbuilder_trial_compiler)
+    trial=_opbuilder_trial_compiler
+  )
   _opbuilder_search(result _opbuilder_locate_compiler _opbuilder_judge_compiler "${needs}"
-    "${candidates}")
+    "${candidates}"
+  )
   _opbuilder_field(winner "${result}" winner)
   if(winner STREQUAL "" AND role STREQUAL "host")
     _opbuilder_try_fallbacks(result "${result}")
@@ -18,7 +22,8 @@ function(_opbuilder_pick_compiler out role candidates)
   set(problem "")
   if(best_winner STREQUAL "")
     _opbuilder_struct(problem code=no_compiler role "candidates=${best_candidates}"
-      "pinned_by=${ARGN}")
+      "pinned_by=${ARGN}"
+    )
   else()
     _opbuilder_depend_on("${best_path}")
   endif()

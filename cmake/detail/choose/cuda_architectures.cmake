@@ -1,6 +1,7 @@
 # Expands a list of NVIDIA's architectures, and checks it against what the chosen compiler knows.
 _opbuilder_include(base/state base/struct choose/architectures choose/choices probe/architectures
-  probe/gpus)
+  probe/gpus
+)
 
 # Parses <items>, leaves out what nvcc does not know, and adds PTX for the newest if <ptx> is on.
 function(_opbuilder_known_architectures out ptx items)

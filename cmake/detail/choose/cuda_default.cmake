@@ -1,6 +1,7 @@
 # Where the default list of NVIDIA's architectures comes from, and how flags spell one.
 _opbuilder_include(base/inputs base/run base/state base/struct choose/cuda_architectures
-  choose/trial probe/architectures)
+  choose/trial probe/architectures
+)
 
 # The user's CMAKE_CUDA_ARCHITECTURES, or "" where it holds only a default.
 function(_opbuilder_user_architectures out)

@@ -1,8 +1,8 @@
 # Locates the libtorch that a build names.
 _opbuilder_include(base/inputs base/machine base/struct probe/elf probe/libtorch probe/python)
 
-# Sets <out> to a struct of `root` and `origin`, or a `problem`, and `first`, which says that it comes
-# before any interpreter's torch. Otherwise it serves only where no interpreter has one.
+# Sets <out> to a struct of `root` and `origin`, or a `problem`, and `first`, which says that it
+# comes before any interpreter's torch. Otherwise it serves only where no interpreter has one.
 function(_opbuilder_find_libtorch out)
   set(root "")
   set(origin "")

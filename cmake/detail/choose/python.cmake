@@ -1,6 +1,7 @@
 # Chooses the interpreter, or a libtorch in its place.
 _opbuilder_include(base/files base/inputs base/state base/struct base/systems base/text
-  choose/libtorch choose/search probe/python)
+  choose/libtorch choose/search probe/python
+)
 
 function(_opbuilder_interpreter_candidates out)
   set(candidates "")
@@ -93,12 +94,14 @@ function(_opbuilder_environment_without_python out libtorch_root candidates)
     cmake_path(REPLACE_FILENAME libtorch_root nvidia OUTPUT_VARIABLE wheel_roots)
   endif()
   _opbuilder_struct(${out} prefix "prefixes=${prefix}" wheel_roots executable= origin= machine=
-    version= glibc= installer= include_dir= site_packages= wheels= odd_wheels=)
+    version= glibc= installer= include_dir= site_packages= wheels= odd_wheels=
+  )
   return(PROPAGATE ${out})
 endfunction()
 
-# Chooses the first interpreter that has a torch, else the first that runs. Its `state` is ok, broken
-# (torch does not import), absent (no torch), none, or libtorch (the build uses one, and no Python).
+# Chooses the first interpreter that has a torch, else the first that runs. Its `state` is ok,
+# broken (torch does not import), absent (no torch), none, or libtorch (the build uses one, and no
+# Python).
 function(_opbuilder_choose_python out)
   set(${out} "" PARENT_SCOPE)
   _opbuilder_load_only(python)
@@ -112,7 +115,8 @@ function(_opbuilder_choose_python out)
     _opbuilder_interpreter_candidates(candidates)
   endif()
   _opbuilder_search(result _opbuilder_locate_interpreter _opbuilder_judge_interpreter ""
-    "${candidates}")
+    "${candidates}"
+  )
   _opbuilder_unpack(best "${result}")
   _opbuilder_first_with(torchless "${best_candidates}" verdict has_no_torch)
   if(best_winner STREQUAL "" AND NOT libtorch_origin STREQUAL "")

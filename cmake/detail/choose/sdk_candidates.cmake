@@ -1,6 +1,7 @@
 # Lists the places where the SDK of another maker's back end could be.
 _opbuilder_include(base/files base/inputs base/state base/struct choose/backend choose/search
-  probe/python)
+  probe/python
+)
 
 function(_opbuilder_sdk_candidates out)
   _opbuilder_recall(backend backend)

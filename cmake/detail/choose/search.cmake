@@ -13,7 +13,8 @@ function(_opbuilder_add_candidates _list _origin)
   return(PROPAGATE ${_list})
 endfunction()
 
-# Whether the user named this very program, so that it is run on their word and always accounted for.
+# Whether the user named this very program, so that it is run on their word and always accounted
+# for.
 function(_opbuilder_is_named out origin)
   set(${out} FALSE PARENT_SCOPE)
   if(origin MATCHES "^(option:|env:|cxx$|nvcc_default$)")
@@ -21,17 +22,24 @@ function(_opbuilder_is_named out origin)
   endif()
 endfunction()
 
-# Judges <candidates> in turn, up to the first perfect one. Sets <out> to the winner's fields, if there
-# is one, its index in `winner`, and all that were judged in `candidates`.
+# Judges <candidates> in turn, up to the first perfect one. Sets <out> to the winner's fields, if
+# there is one, its index in `winner`, and all that were judged in `candidates`.
 #
-# <locate>(<out> <candidate>) runs nothing that is not trusted. It returns the `path` to show, and an
-# `identity` that is the same for two ways to one thing, or "" if nothing is there. With `pinned`,
-# CMAKE_IGNORE_PATH does not apply.
+# <locate>(<out> <candidate>) runs nothing that is not trusted. It returns the `path` to show, and
+# an `identity` that is the same for two ways to one thing, or "" if nothing is there. With
+# `pinned`, CMAKE_IGNORE_PATH does not apply.
 #
 # <judge>(<out> <out_details> <candidate> <needs> <rank_to_beat> <judged>) returns "" for a thing of
 # another kind. Else it returns a `label`, and either a `verdict` with the fields that its wording
 # takes, or a `rank`: lower is better, and 0 is perfect. Only the winner's details are kept.
-function(_opbuilder_search out locate judge needs candidates)
+function(
+  _opbuilder_search
+  out
+  locate
+  judge
+  needs
+  candidates
+)
   _opbuilder_load_only(search all)
   set(judged "")
   set(count 0)
@@ -61,7 +69,15 @@ function(_opbuilder_search out locate judge needs candidates)
     elseif(it_identity STREQUAL "" OR ignored OR it_identity IN_LIST seen)
       continue()
     elseif(named OR NOT it_identity IN_LIST distrusted)
-      cmake_language(CALL ${judge} outcome details "${candidate}" "${needs}" ${best_rank} "${judged}")
+      cmake_language(
+        CALL ${judge}
+        outcome
+        details
+        "${candidate}"
+        "${needs}"
+        ${best_rank}
+        "${judged}"
+      )
     endif()
     _opbuilder_unpack(it "${outcome}")
     if(it_verdict MATCHES "^(open|strange)$")

@@ -3,10 +3,12 @@
 # Newer headers declare, and in places call, functions that an older library lacks. That shows only
 # when the module is imported.
 _opbuilder_include(base/inputs base/state base/struct base/tables base/text choose/choices
-  probe/torch probe/versions probe/wheels)
+  probe/torch probe/versions probe/wheels
+)
 
 # Sets <out> to each component's header_version and library_version, and to a library's own headers
-# where the toolkit's are newer. Sets <out_problem> where that is no cure. Adds to the caller's `notes`.
+# where the toolkit's are newer. Sets <out_problem> where that is no cure. Adds to the caller's
+# `notes`.
 function(_opbuilder_check_skew out out_problem toolkit)
   _opbuilder_unpack(its "${toolkit}")
   _opbuilder_load_only(torch cuda)
@@ -52,7 +54,8 @@ function(_opbuilder_check_skew out out_problem toolkit)
       endif()
     endif()
     _opbuilder_struct(fields "${fields}" "${name}_headers=${headers}"
-      ${name}_header_version=${declared} ${name}_library_version=${present})
+      ${name}_header_version=${declared} ${name}_library_version=${present}
+    )
   endforeach()
   set(${out} "${fields}" PARENT_SCOPE)
   set(${out_problem} "${problem}" PARENT_SCOPE)

@@ -2,10 +2,12 @@
 _opbuilder_include(base/backends base/files base/inputs base/links base/state base/struct
   base/systems base/tables base/text choose/choices choose/search choose/skew
   choose/toolkit_candidates choose/toolkit_judge probe/components probe/layouts probe/toolkit
-  probe/wheels)
+  probe/wheels
+)
 
 # Sets <out> to the choice, or to "" if the toolkit that is known will do. <needs> is a struct of
-# `components`, and optionally the `version` that find_package() was given, and roots that are `unfit`.
+# `components`, and optionally the `version` that find_package() was given, and roots that are
+# `unfit`.
 function(_opbuilder_choose_toolkit out needs)
   set(${out} "" PARENT_SCOPE)
   _opbuilder_own_toolkit_roots(own)
@@ -40,7 +42,8 @@ function(_opbuilder_choose_toolkit out needs)
   set(first_notes "${notes}")
   set(notes "")
   _opbuilder_search(toolkit _opbuilder_locate_toolkit _opbuilder_judge_toolkit "${needs}"
-    "${candidates}")
+    "${candidates}"
+  )
   _opbuilder_field(winner "${toolkit}" winner)
   if(winner STREQUAL "")
     _opbuilder_no_toolkit_problem(problem "${toolkit}" "${needs}")
@@ -119,7 +122,8 @@ function(_opbuilder_complete_toolkit out out_problem toolkit)
       list(APPEND links ${entries})
     elseif(part_headers AND NOT part_separate)
       _opbuilder_struct(refusal code=missing_component name "what=<header>"
-        "headers=${part_headers}")
+        "headers=${part_headers}"
+      )
       list(APPEND refusals "${refusal}")
     endif()
   endforeach()
@@ -135,7 +139,8 @@ function(_opbuilder_complete_toolkit out out_problem toolkit)
   _opbuilder_depend_on("${its_nvcc}" ${its_include_dirs} ${its_library_dirs})
   _opbuilder_nvcc_limits(max_gcc max_clang "${its_include_dirs}")
   _opbuilder_struct(${out} "${toolkit}" stamp includes refusals missing_common max_gcc max_clang
-    cache_entry=_OPBUILDER_TOOLKIT)
+    cache_entry=_OPBUILDER_TOOLKIT
+  )
   return(PROPAGATE ${out} ${out_problem} notes)
 endfunction()
 

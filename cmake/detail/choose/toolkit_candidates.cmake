@@ -2,10 +2,12 @@
 # the `program` that led there, and the `nvcc` to use in place of the root's own.
 _opbuilder_include(base/inputs base/machine base/state base/struct base/systems choose/choices
   choose/search probe/compiler probe/conda probe/cpu_folder probe/layouts probe/provisioned
-  probe/toolkit)
+  probe/toolkit
+)
 
 # The toolkit folders that the variable <name> was meant to give. People append to these as if they
-# were PATH, or name nvcc or its folder, and other build tools then fail: that joins the caller's `notes`.
+# were PATH, or name nvcc or its folder, and other build tools then fail: that joins the caller's
+# `notes`.
 function(_opbuilder_roots_in_variable out name)
   _opbuilder_env(value ${name})
   _opbuilder_forward_slashes(spelt "${value}")
@@ -60,7 +62,11 @@ function(_opbuilder_toolkit_candidates out)
   _opbuilder_other_environments(peer listed)
   _opbuilder_system_toolkit_roots(system)
   _opbuilder_provisioned_environments(provisioned)
-  foreach(origin IN ITEMS own peer listed system provisioned)
+  foreach(
+    origin
+    IN
+    ITEMS own peer listed system provisioned
+  )
     _opbuilder_add_candidates(candidates ${origin} ${${origin}})
   endforeach()
   set(${out} "${candidates}" PARENT_SCOPE)

@@ -1,6 +1,7 @@
 # Completes a toolkit from torch's own packages.
 _opbuilder_include(base/files base/machine base/state base/struct base/systems base/tables
-  probe/components probe/layouts probe/provisioned probe/toolkit probe/versions)
+  probe/components probe/layouts probe/provisioned probe/toolkit probe/versions
+)
 
 # Sets <out> to where each component of <toolkit> is: <name>_headers (a folder), <name>_library and
 # <name>_dll, and the lists `found` and `missing`.
@@ -90,7 +91,8 @@ function(_opbuilder_locate_components out toolkit borrowed)
       list(APPEND missing ${name})
     endif()
     _opbuilder_struct(fields "${fields}" "${name}_headers=${headers}" "${name}_library=${library}"
-      "${name}_dll=${dll}")
+      "${name}_dll=${dll}"
+    )
   endforeach()
   _opbuilder_struct(${out} "${fields}" found missing)
   return(PROPAGATE ${out})
@@ -98,7 +100,14 @@ endfunction()
 
 # The library of <component>: one of <loaded>, else one in <dirs>.
 # Torch may also load another CUDA's wheel, whose library has another soname and is no use to us.
-function(_opbuilder_library_for_headers out component headers loaded dirs)
+function(
+  _opbuilder_library_for_headers
+  out
+  component
+  headers
+  loaded
+  dirs
+)
   _opbuilder_load_entry(part component ${component})
   # Older wheels carry their own copies, with a hash in the name.
   list(FILTER loaded INCLUDE REGEX "/lib${part_library}(-[0-9a-f]+)?\\.so[^/]*$")

@@ -1,6 +1,7 @@
 # Judges one candidate toolkit.
 _opbuilder_include(base/inputs base/state base/struct base/text base/trust choose/search
-  choose/toolkit_components probe/conda probe/toolkit)
+  choose/toolkit_components probe/conda probe/toolkit
+)
 
 # Sets <out> to the `rank` of a toolkit of <version>, or to the `verdict` if torch rules that out.
 function(_opbuilder_rank_toolkit out version has_nvcc)
@@ -27,7 +28,14 @@ endfunction()
 
 # As _opbuilder_search() describes. <needs> has `components`, a `version` or "", the `own` roots of
 # the environment, and the roots that are `unfit`.
-function(_opbuilder_judge_toolkit out out_details candidate needs rank_to_beat)
+function(
+  _opbuilder_judge_toolkit
+  out
+  out_details
+  candidate
+  needs
+  rank_to_beat
+)
   _opbuilder_unpack(it "&nvcc=${candidate}")
   _opbuilder_unpack(need "${needs}")
   # There may be hundreds of other environments, and most can be ruled out by their headers.

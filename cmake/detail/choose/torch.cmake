@@ -1,6 +1,7 @@
 # Accepts the interpreter's torch or the libtorch, or says why it cannot be built against.
 _opbuilder_include(base/files base/inputs base/machine base/state base/struct base/systems
-  choose/backend probe/elf probe/isolation probe/libtorch probe/torch)
+  choose/backend probe/elf probe/isolation probe/libtorch probe/torch
+)
 
 # Sets <out> to the choices `torch` and `backend`.
 function(_opbuilder_choose_torch out)
@@ -16,7 +17,8 @@ function(_opbuilder_choose_torch out)
     _opbuilder_field(libraries "${python_torch}" libraries)
     cmake_path(CONVERT "${libraries}" TO_CMAKE_PATH_LIST libraries)
     _opbuilder_struct(torch "${python_torch}" libraries "home=${python_executable}"
-      "origin=${python_origin}")
+      "origin=${python_origin}"
+    )
   elseif(python_state STREQUAL "broken")
     _opbuilder_struct(problem code=broken_torch)
   elseif(NOT python_state STREQUAL "libtorch")
@@ -113,7 +115,10 @@ function(_opbuilder_other_torch_problem out)
   if(arg_STABLE)
     string(REGEX REPLACE "\\.[^|]*" "" needed "${torch_cuda}|${torch_hip}")
     string(REGEX REPLACE "\\.[^|]*" "" found "${outside_torch_cuda}|${outside_torch_hip}")
-    if(NOT outside_torch_version VERSION_LESS arg_STABLE AND (NOT arg_CUDA OR needed STREQUAL found))
+    if(
+      NOT outside_torch_version VERSION_LESS arg_STABLE
+      AND (NOT arg_CUDA OR needed STREQUAL found)
+    )
       return()
     endif()
   endif()

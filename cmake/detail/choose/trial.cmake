@@ -1,6 +1,7 @@
 # Real compiles, which have the last word on a compiler.
 _opbuilder_include(base/cache base/files base/run base/state base/struct base/systems base/text
-  probe/ccbin probe/compiler probe/headers probe/linking probe/msvc_environment probe/torch)
+  probe/ccbin probe/compiler probe/headers probe/linking probe/msvc_environment probe/torch
+)
 
 # Runs a compile of templates/trial.cpp once for each <key>. Sets <out> to its error, or to "".
 # With <may_defer> the JIT loader's own compile stands in, and if that fails it comes back for this.
@@ -48,9 +49,9 @@ function(_opbuilder_trial_torch_flags out)
   set(${out} "${flags}" PARENT_SCOPE)
 endfunction()
 
-# The `trial` of a search for the `role` in <needs>. It links a program, as CMake will when it enables
-# a language: unlike a library's link, that fails when the compiler, its linker and its sysroot are not
-# one set. Then it builds against torch, or with nvcc.
+# The `trial` of a search for the `role` in <needs>. It links a program, as CMake will when it
+# enables a language: unlike a library's link, that fails when the compiler, its linker and its
+# sysroot are not one set. Then it builds against torch, or with nvcc.
 function(_opbuilder_trial_compiler out compiler needs)
   _opbuilder_unpack(its "${compiler}")
   _opbuilder_field(role "${needs}" role)
@@ -72,7 +73,15 @@ function(_opbuilder_trial_compiler out compiler needs)
       endif()
       _opbuilder_rpath_free_specs(specs "${its_path}")
       _opbuilder_torch_libraries(c10 c10)
-      set(command ${program} ${flags} ${specs} ${library} trial.cpp ${c10})
+      set(
+        command
+        ${program}
+        ${flags}
+        ${specs}
+        ${library}
+        trial.cpp
+        ${c10}
+      )
       _opbuilder_cached_trial(error TRUE "${its_path}" "cxx|$ENV{INCLUDE}" ${command})
       if(NOT error STREQUAL "")
         _opbuilder_struct(${out} verdict=fails_with_torch error)
@@ -103,7 +112,15 @@ endfunction()
 function(_opbuilder_windows_trial_commands out out_library compiler)
   _opbuilder_msvc_variables(variables "${compiler}")
   _opbuilder_env_command(env "${variables}")
-  set(${out} ${env} "${compiler}" /nologo /MD /EHsc PARENT_SCOPE)
+  set(
+    ${out}
+    ${env}
+    "${compiler}"
+    /nologo
+    /MD
+    /EHsc
+    PARENT_SCOPE
+  )
   set(${out_library} /utf-8 /DNOMINMAX /LD PARENT_SCOPE)
 endfunction()
 
@@ -161,6 +178,7 @@ function(_opbuilder_trial_nvcc out compiler depth)
   cmake_path(GET toolkit_includes FILENAME includes)
   _opbuilder_nvcc_command(nvcc "${compiler}")
   _opbuilder_cached_trial(${out} ${may_defer} "${compiler}" "${key}" ${nvcc} ${ARGN} -I${includes}
-    ${flags} --expt-relaxed-constexpr -Wno-deprecated-gpu-targets ${output_flags} -x cu trial.cpp)
+    ${flags} --expt-relaxed-constexpr -Wno-deprecated-gpu-targets ${output_flags} -x cu trial.cpp
+  )
   return(PROPAGATE ${out})
 endfunction()

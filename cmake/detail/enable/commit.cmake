@@ -1,7 +1,8 @@
 # Makes choices hold for the rest of the run, and tells the user of them.
 _opbuilder_include(base/inputs base/links base/state base/struct choose/choose enable/editable
-  explain/candidates explain/explain explain/libraries explain/sections explain/settings probe/ccbin
-  probe/conda probe/headers)
+  explain/candidates explain/explain explain/libraries explain/sections explain/settings
+  probe/ccbin probe/conda probe/headers
+)
 
 # As _opbuilder_choose(), and commits what it returns.
 function(_opbuilder_decide prefix)
@@ -24,7 +25,11 @@ endfunction()
 
 # The only writer of choices. One that failed goes into the record, and is not kept.
 function(_opbuilder_commit choice)
-  foreach(key IN ITEMS subject problem winner first_notes notes)
+  foreach(
+    key
+    IN
+    ITEMS subject problem winner first_notes notes
+  )
     _opbuilder_field(${key} "${choice}" ${key})
   endforeach()
   if(problem STREQUAL "")

@@ -3,7 +3,8 @@
 # Each import runs `cmake --build` there. So the tools that configured it must stay, and another
 # build of the project that is given the same build-dir, such as a wheel's, may only borrow it.
 _opbuilder_include(base/files base/json base/state base/struct base/text explain/explain
-  explain/installers explain/report probe/isolation probe/torch)
+  explain/installers explain/report probe/isolation probe/torch
+)
 
 # Holds what the install configured the tree with, and `owner.json`.
 function(_opbuilder_editable_folder out)
@@ -117,17 +118,20 @@ function(_opbuilder_claim_build_tree)
     # Both would import one set of binaries.
     _opbuilder_short_hash(id "${python_prefix}")
     _opbuilder_pip_install(fix --no-build-isolation
-      "--config-settings=build-dir=${CMAKE_BINARY_DIR}-${id}" -e "${CMAKE_SOURCE_DIR}")
+      "--config-settings=build-dir=${CMAKE_BINARY_DIR}-${id}" -e "${CMAKE_SOURCE_DIR}"
+    )
     _opbuilder_refuse(
       "${CMAKE_BINARY_DIR} serves an editable install in ${owner_prefix}, which has ${owner_torch}.
-An install for ${needs} needs a build-dir of its own." FIX "${fix}")
+An install for ${needs} needs a build-dir of its own." FIX "${fix}"
+    )
   endif()
 
   _opbuilder_stop_borrowing()
   _opbuilder_editable_folder(folder)
   list(FILTER python_depends INCLUDE REGEX "-packages$")
   _opbuilder_json_object(json "prefix=${python_prefix}" "sites:LIST=${python_depends}"
-    "torch=${needs}" "cmake=${CMAKE_COMMAND}" "generator=${CMAKE_GENERATOR}")
+    "torch=${needs}" "cmake=${CMAKE_COMMAND}" "generator=${CMAKE_GENERATOR}"
+  )
   file(WRITE "${folder}/claim.json" "${json}")
   # Only then is the cache on disk, and the install about to succeed.
   set(files "${CMAKE_BINARY_DIR}/CMakeCache.txt" "${CMAKE_BINARY_DIR}/.skbuild-info.json")

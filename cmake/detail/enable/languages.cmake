@@ -1,9 +1,10 @@
 # Hands our choices to CMake's own language support.
 _opbuilder_include(base/backends base/files base/inputs base/machine base/state base/systems
-  enable/msvc probe/compiler probe/linking)
+  enable/msvc probe/compiler probe/linking
+)
 
-# Caches <value> as <name>, unless the user has set it. It is marked, so that a later run can tell it
-# from the user's.
+# Caches <value> as <name>, unless the user has set it. It is marked, so that a later run can tell
+# it from the user's.
 function(_opbuilder_set_default name value)
   _opbuilder_read_choice(user ours ${name})
   if(user STREQUAL "")

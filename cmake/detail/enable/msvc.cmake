@@ -1,6 +1,7 @@
 # Makes MSVC work outside a Developer Prompt.
 _opbuilder_include(base/files base/inputs base/state base/systems enable/commit enable/languages
-  probe/ccbin probe/msvc_environment)
+  probe/ccbin probe/msvc_environment
+)
 
 # Puts the same folders on the command lines of <language>, since the build tool starts afresh.
 function(_opbuilder_name_msvc_folders language compiler)
@@ -45,8 +46,8 @@ function(_opbuilder_windows_prepare_cuda compiler)
   endif()
 endfunction()
 
-# As _opbuilder_device_launcher(), with no shell. The variables keep their values from configure time,
-# less any -ccbin.
+# As _opbuilder_device_launcher(), with no shell. The variables keep their values from configure
+# time, less any -ccbin.
 function(_opbuilder_windows_nvcc_launcher out launcher)
   _opbuilder_load(host)
   if(NOT launcher MATCHES ";NVCC_PREPEND_FLAGS=" AND NOT host_origin STREQUAL "nvcc_default")

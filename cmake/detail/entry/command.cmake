@@ -1,4 +1,5 @@
-# What the scripts behind the commands of `opbuilder` share. Each takes OUTPUT and Python3_EXECUTABLE.
+# What the scripts behind the commands of `opbuilder` share. Each takes OUTPUT and
+# Python3_EXECUTABLE.
 _opbuilder_include(backends/all explain/explain explain/record)
 
 # <name> decides only how a fix is worded.

@@ -5,7 +5,8 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../include.cmake")
 _opbuilder_include(base/backends base/files base/inputs base/json base/run base/state enable/commit
-  entry/command entry/examine explain/installers)
+  entry/command entry/examine explain/installers
+)
 
 _opbuilder_start_command(doctor)
 if(NOT SCOPE STREQUAL "all")
@@ -51,5 +52,6 @@ _opbuilder_get(briefs GLOBAL PROPERTY _opbuilder_record.briefs)
 _opbuilder_get(notes GLOBAL PROPERTY _opbuilder_record.other_notes)
 _opbuilder_time_limit(seconds WORK)
 _opbuilder_json_object(private "pip=${pip}" "conda=${conda}" "blocked:LIST=${blocked}"
-  "briefs:JSON={${briefs}}" "notes:JSON=[${notes}]" seconds:JSON=${seconds})
+  "briefs:JSON={${briefs}}" "notes:JSON=[${notes}]" seconds:JSON=${seconds}
+)
 _opbuilder_end_command("${it_problem}" "${private}")

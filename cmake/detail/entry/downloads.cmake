@@ -1,6 +1,7 @@
 # What `opbuilder provision` is to download.
 _opbuilder_include(base/json base/state base/struct base/tables enable/commit
-  explain/toolkit_commands probe/components probe/conda probe/linking probe/provisioned)
+  explain/toolkit_commands probe/components probe/conda probe/linking probe/provisioned
+)
 
 # Sets the caller's `name`, `packages` and `unwanted` for the toolkit <components>.
 function(_opbuilder_toolkit_download label)
@@ -99,7 +100,8 @@ function(_opbuilder_next_download out out_problem)
   set(json "")
   if(NOT name STREQUAL "")
     _opbuilder_json_object(json name=${name} "packages:LIST=${packages}"
-      "unwanted:LIST=${unwanted}")
+      "unwanted:LIST=${unwanted}"
+    )
   endif()
   set(${out} "${json}" PARENT_SCOPE)
   set(${out_problem} "${it_problem}" PARENT_SCOPE)

@@ -1,7 +1,8 @@
 # Doctor's checks of what a build would meet later than its choices.
 _opbuilder_include(base/backends base/cache base/files base/inputs base/json base/run base/state
   base/struct base/systems base/text choose/backend choose/trial enable/commit explain/explain
-  explain/report probe/headers targets/compiler_options)
+  explain/report probe/headers targets/compiler_options
+)
 
 # <subject> is what the error blocks: cuda, extensions or jit.
 function(_opbuilder_block subject text fix)
@@ -56,7 +57,8 @@ function(_opbuilder_examine_device problem)
     list(JOIN toolkit_missing_common ", " names)
     _opbuilder_note(SILENT
       "CUDA ${toolkit_version} here lacks ${names}. Code that includes one will not compile."
-      FIX "${fix}" SUBJECT components)
+      FIX "${fix}" SUBJECT components
+    )
   endif()
   if(archs_known)
     _opbuilder_call_step(check_gpu_fit ${archs_pairs})
@@ -117,7 +119,10 @@ function(_opbuilder_examine_loading)
   list(TRANSFORM unset PREPEND unset)
 
   _opbuilder_work_dir(work)
-  file(WRITE "${work}/sample.cpp" "int first(int* values);\nint first(int* values) { return *values; }\n")
+  file(
+    WRITE "${work}/sample.cpp"
+    "int first(int* values);\nint first(int* values) { return *values; }\n"
+  )
   _opbuilder_work(made "${cxx_path}" ${CXXFLAGS} -fPIC -shared sample.cpp ${LDFLAGS} -o sample.so)
   if(NOT made_status STREQUAL "0")
     _opbuilder_first_error(error "${made_output}\n(${made_status})")
@@ -140,13 +145,15 @@ function(_opbuilder_examine_loading)
   _opbuilder_unpack(outcome "${outcome}")
   if(outcome_code STREQUAL "noexec")
     _opbuilder_block(jit "what is built just in time will not load: ${outcome_cause}"
-      "${outcome_fix}")
+      "${outcome_fix}"
+    )
   elseif(NOT outcome_symptom STREQUAL "")
     if(NOT unset STREQUAL "")
       set(outcome_fix "${unset}")
     endif()
     _opbuilder_block(extensions
       "a library that is built here does not load: ${outcome_cause}\n${outcome_symptom}"
-      "${outcome_fix}")
+      "${outcome_fix}"
+    )
   endif()
 endfunction()

@@ -1,7 +1,8 @@
 # The steps of find_package(OpBuilder) and of TorchExtension that need not run at file scope.
 _opbuilder_include(backends/all base/files base/state base/text choose/toolkit choose/torch
   enable/commit explain/explain explain/record explain/report explain/summary targets/toolkit
-  targets/torch)
+  targets/torch
+)
 
 _opbuilder_register_backends()
 
@@ -16,7 +17,8 @@ function(_opbuilder_decide_build prefix need)
     endif()
     _opbuilder_watch_environment()
   endif()
-  # Nothing need fit a torch that is the wrong one. A script has no target that might suit any torch.
+  # Nothing need fit a torch that is the wrong one. A script has no target that might suit any
+  # torch.
   if(NOT it_problem STREQUAL "" OR CMAKE_SCRIPT_MODE_FILE)
     _opbuilder_other_torch_problem(cause)
     if(NOT cause STREQUAL "")
@@ -40,7 +42,10 @@ function(_opbuilder_find_package)
       set(need OPTIONAL)
     elseif(OpBuilder_FIND_REQUIRED_${component})
       set(why_text "unknown component '${component}'. The only one is CUDA.")
-      set(why_fix "find_package(OpBuilder REQUIRED COMPONENTS CUDA), and name libraries in LIBRARIES")
+      set(
+        why_fix
+        "find_package(OpBuilder REQUIRED COMPONENTS CUDA), and name libraries in LIBRARIES"
+      )
     endif()
   endforeach()
   if(why_text STREQUAL "")

@@ -4,7 +4,8 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../include.cmake")
 _opbuilder_include(base/inputs base/json base/state enable/commit entry/command entry/package
-  explain/explain foreign/variables foreign/view probe/architectures)
+  explain/explain foreign/variables foreign/view probe/architectures
+)
 
 _opbuilder_start_command(run)
 # These builds call nvcc. Another maker's torch has its own way to its SDK.
@@ -46,5 +47,6 @@ endif()
 _opbuilder_torch_architectures(chosen ${archs_pairs})
 string(COMPARE EQUAL "${archs_origin}" torch guessed)
 _opbuilder_json_object(private "variables:JSON=${variables}" "no_cuda=${no_cuda_whole}"
-  "architectures:LIST=${chosen}" guessed:BOOL=${guessed})
+  "architectures:LIST=${chosen}" guessed:BOOL=${guessed}
+)
 _opbuilder_end_command("${build_problem}" "${private}")

@@ -1,10 +1,11 @@
 # What a toolchain file does: the choices of find_package(OpBuilder), made before project().
 _opbuilder_include(base/backends base/files base/state enable/languages entry/package
-  explain/explain explain/record explain/report explain/summary foreign/architectures)
+  explain/explain explain/record explain/report explain/summary foreign/architectures
+)
 
 function(_opbuilder_toolchain)
-  # try_compile() reads the toolchain file again, but inherits the compilers. Doctor reads it only to
-  # learn which machine the build is for.
+  # try_compile() reads the toolchain file again, but inherits the compilers. Doctor reads it only
+  # to learn which machine the build is for.
   _opbuilder_get(in_try_compile GLOBAL PROPERTY IN_TRY_COMPILE)
   _opbuilder_first_time(first toolchain)
   if(in_try_compile OR NOT first OR _opbuilder_subcommand)

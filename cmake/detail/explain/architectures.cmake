@@ -1,6 +1,7 @@
 # Why a list of architectures cannot be used, or will not run on this machine's NVIDIA GPUs.
 _opbuilder_include(base/state base/tables explain/explain explain/report explain/wording
-  probe/architectures probe/gpus)
+  probe/architectures probe/gpus
+)
 
 function(_opbuilder_explain_unusable_architectures)
   _opbuilder_origin_words(origin ${it_origin})
@@ -25,13 +26,19 @@ function(_opbuilder_explain_bad_cuda_architecture)
     set(text "${origin} asks for '${it_item}', but no GPU is visible.")
   else()
     _opbuilder_releases_for_architecture(releases "${it_unknown}")
-    set(text "${compiler} cannot compile for the architecture '${it_item}' in ${origin}${releases}.")
+    set(
+      text
+      "${compiler} cannot compile for the architecture '${it_item}' in ${origin}${releases}."
+    )
   endif()
   _opbuilder_accepted_architectures(known)
   list(TRANSFORM known REPLACE "([0-9])([af]?)$" ".\\1\\2")
   list(JOIN known " " known)
-  set(hint "\n${compiler} knows ${known}.
-They may be written as 8.6, 8.6+PTX, 86, 86-real, 86-virtual, sm_86, Ampere, native, all or all-major.")
+  set(
+    hint
+    "\n${compiler} knows ${known}.
+They may be written as 8.6, 8.6+PTX, 86, 86-real, 86-virtual, sm_86, Ampere, native, all or all-major."
+  )
   set(fix "set ${origin} to some of those")
   return(PROPAGATE text hint fix)
 endfunction()
@@ -58,8 +65,8 @@ function(_opbuilder_releases_for_architecture out numbers)
   set(${out} "${releases}" PARENT_SCOPE)
 endfunction()
 
-# Warns where the given pairs cannot run on a visible GPU. The build may be for another machine, so this
-# is no refusal.
+# Warns where the given pairs cannot run on a visible GPU. The build may be for another machine, so
+# this is no refusal.
 function(_opbuilder_cuda_check_gpu_fit)
   set(pairs ${ARGN})
   _opbuilder_load_only(toolkit version)
@@ -79,12 +86,14 @@ function(_opbuilder_cuda_check_gpu_fit)
       if(driver AND driver VERSION_LESS toolkit_version)
         _opbuilder_note(WARNING
           "the GPU with sm_${gpu} gets only PTX, from nvcc ${toolkit_version}, which its driver for CUDA ${driver} cannot compile.
-Kernels will fail with 'the provided PTX was compiled with an unsupported toolchain'." FIX "${fix}")
+Kernels will fail with 'the provided PTX was compiled with an unsupported toolchain'." FIX "${fix}"
+        )
       endif()
     elseif(how STREQUAL "" AND gpu IN_LIST known)
       _opbuilder_note(STATUS
         "code for the architectures ${list} will not run on this machine's GPU with sm_${gpu}."
-        FIX "${fix}" SUBJECT architectures)
+        FIX "${fix}" SUBJECT architectures
+      )
     endif()
   endforeach()
 endfunction()

@@ -1,16 +1,18 @@
 # What a refusal says that a compiler must be, and the command that installs one.
 _opbuilder_include(base/inputs base/machine base/run base/state base/struct base/systems
-  explain/installers probe/conda probe/linking probe/msvc probe/provisioned)
+  explain/installers probe/conda probe/linking probe/msvc probe/provisioned
+)
 
-# Sets <out_need> to the rules in words, and <out_fix> to a command that installs a fitting compiler.
+# Sets <out_need> to the rules in words, and <out_fix> to a command that installs a fitting
+# compiler.
 function(_opbuilder_compiler_rules out_need out_fix)
   _opbuilder_target_system(system)
   cmake_language(CALL _opbuilder_${system}_compiler_rules ${out_need} ${out_fix} ${ARGN})
   return(PROPAGATE ${out_need} ${out_fix})
 endfunction()
 
-# Sets <out> to the newest g++ package up to <newest> that torch accepts, or to "". Each release of a
-# distribution has only a few.
+# Sets <out> to the newest g++ package up to <newest> that torch accepts, or to "". Each release of
+# a distribution has only a few.
 function(_opbuilder_debians_gcc out newest)
   _opbuilder_load_only(torch min_gcc)
   _opbuilder_locate_program(apt apt-cache)

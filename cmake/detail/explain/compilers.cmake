@@ -1,6 +1,7 @@
 # Why no compiler fits, or what it costs to use one that nearly does.
 _opbuilder_include(base/state base/struct base/text explain/candidates explain/compiler_commands
-  explain/installers explain/settings explain/wording)
+  explain/installers explain/settings explain/wording
+)
 
 function(_opbuilder_explain_no_compiler)
   _opbuilder_load_only(toolkit root)
@@ -44,11 +45,17 @@ function(_opbuilder_explain_fallback_compiler)
   set(compiler "${it_label} (${it_path})")
   if(it_fallback STREQUAL "unsupported")
     _opbuilder_compiler_rules(need fix host)
-    set(text "no host compiler fits ${need}.\nUsing ${compiler} with ${it_nvcc_flags}, untested by NVIDIA.")
+    set(
+      text
+      "no host compiler fits ${need}.\nUsing ${compiler} with ${it_nvcc_flags}, untested by NVIDIA."
+    )
   else()
     _opbuilder_load_only(toolkit version)
-    set(text "nvcc ${toolkit_version} with ${compiler} cannot compile torch's pybind11.
-In .cu files, include <ATen/ATen.h> in place of <torch/extension.h>.")
+    set(
+      text
+      "nvcc ${toolkit_version} with ${compiler} cannot compile torch's pybind11.
+In .cu files, include <ATen/ATen.h> in place of <torch/extension.h>."
+    )
     string(REGEX MATCH "^[0-9]+" major "${it_version}")
     math(EXPR older "${major} - 1")
     _opbuilder_conda_create(fix gcc${older} -c conda-forge gxx=${older})
@@ -57,14 +64,21 @@ In .cu files, include <ATen/ATen.h> in place of <torch/extension.h>.")
 endfunction()
 
 function(_opbuilder_explain_two_host_compilers)
-  set(text "two host compilers were chosen: ${it_pinned} in CMAKE_CUDA_HOST_COMPILER, and ${it_in_flags} in CMAKE_CUDA_FLAGS.")
+  set(
+    text
+    "two host compilers were chosen: ${it_pinned} in CMAKE_CUDA_HOST_COMPILER, and ${it_in_flags} in CMAKE_CUDA_FLAGS."
+  )
   _opbuilder_unpin_command(fix option:CMAKE_CUDA_HOST_COMPILER)
   return(PROPAGATE text fix)
 endfunction()
 
 function(_opbuilder_explain_visual_studio)
-  set(text "the generator ${CMAKE_GENERATOR} takes its own nvcc and host compiler, which may not fit torch.")
+  set(
+    text
+    "the generator ${CMAKE_GENERATOR} takes its own nvcc and host compiler, which may not fit torch."
+  )
   _opbuilder_shell_join(fix cmake --fresh -G Ninja -S "${CMAKE_SOURCE_DIR}" -B
-    "${CMAKE_BINARY_DIR}")
+    "${CMAKE_BINARY_DIR}"
+  )
   return(PROPAGATE text fix)
 endfunction()

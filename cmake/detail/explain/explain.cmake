@@ -1,11 +1,12 @@
 # Puts a problem or a note into words. Nothing reads those words back.
 _opbuilder_include(base/struct explain/architectures explain/compilers explain/headers
   explain/isolation explain/libraries explain/report explain/toolkit explain/torch explain/wheels
-  explain/wording)
+  explain/wording
+)
 
-# Takes <message>, a struct with a `code`, or "". Sets <prefix>_text to what was found and is needed,
-# <prefix>_fix to the command or "", and <prefix>_whole to both. <prefix>_brief is the text less its
-# table of candidates, and <prefix>_summary only what comes before that.
+# Takes <message>, a struct with a `code`, or "". Sets <prefix>_text to what was found and is
+# needed, <prefix>_fix to the command or "", and <prefix>_whole to both. <prefix>_brief is the text
+# less its table of candidates, and <prefix>_summary only what comes before that.
 #
 # _opbuilder_explain_<code>() finds the fields in it_*, and sets `text`, `table`, `hint` and `fix`.
 function(_opbuilder_explain prefix message)
@@ -50,6 +51,7 @@ function(_opbuilder_report_notes)
     _opbuilder_unpack(note "&level=STATUS&subject=&listed=${note}")
     string(REPLACE TRUE LISTED listed "${note_listed}")
     _opbuilder_note(${note_level} "${note_text}" FIX "${note_fix}" SUBJECT "${note_subject}"
-      ${listed})
+      ${listed}
+    )
   endforeach()
 endfunction()

@@ -9,7 +9,10 @@ function(_opbuilder_explain_needs_python)
   if(foreign)
     set(other "build it on an ${foreign} machine")
   endif()
-  set(text "${it_what} needs Python, but this build uses the libtorch in ${torch_root} (from ${origin}).")
+  set(
+    text
+    "${it_what} needs Python, but this build uses the libtorch in ${torch_root} (from ${origin})."
+  )
   set(fix "use add_torch_library(<name> SHARED ...) for operators, or ${other}")
   return(PROPAGATE text fix)
 endfunction()
@@ -20,7 +23,10 @@ function(_opbuilder_explain_no_python_h)
     set(it_what "an extension")
     _opbuilder_explain_needs_python()
   else()
-    set(text "an extension needs Python.h, and ${python_executable} has none in ${python_include_dir}.")
+    set(
+      text
+      "an extension needs Python.h, and ${python_executable} has none in ${python_include_dir}."
+    )
     set(name python${python_version})
     _opbuilder_native_install(fix python=${python_version} ${name}-dev ${name}-devel)
   endif()
@@ -61,8 +67,11 @@ endfunction()
 function(_opbuilder_explain_other_pybind11)
   _opbuilder_load(headers)
   _opbuilder_load_only(torch pybind11_abi)
-  set(text "the pybind11 in ${headers_pybind11} is not torch's (internals version ${headers_other_pybind11}, not ${torch_pybind11_abi}).
-Tensors pass between Python and C++, but torch's bound classes, such as ProcessGroup, cannot cross.")
+  set(
+    text
+    "the pybind11 in ${headers_pybind11} is not torch's (internals version ${headers_other_pybind11}, not ${torch_pybind11_abi}).
+Tensors pass between Python and C++, but torch's bound classes, such as ProcessGroup, cannot cross."
+  )
   _opbuilder_pybind11_fix(fix)
   return(PROPAGATE text fix)
 endfunction()

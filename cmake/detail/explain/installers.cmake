@@ -1,6 +1,7 @@
 # Install commands for the package manager that the environment was made with.
 _opbuilder_include(base/files base/inputs base/state base/systems base/text explain/isolation
-  explain/pixi probe/conda probe/isolation probe/provisioned)
+  explain/pixi probe/conda probe/isolation probe/provisioned
+)
 
 # What installs packages into the interpreter's environment: pixi, conda, uv, pip, or system where
 # the distribution manages the interpreter.
@@ -47,7 +48,8 @@ function(_opbuilder_assume_driver _command _version)
 endfunction()
 
 # The command that adds conda-forge packages to the interpreter's environment. DRIVER <version>
-# names the CUDA that they are for, where that is not torch's. REINSTALL puts them back as they were.
+# names the CUDA that they are for, where that is not torch's. REINSTALL puts them back as they
+# were.
 function(_opbuilder_conda_install out)
   cmake_parse_arguments(PARSE_ARGV 1 arg REINSTALL DRIVER "")
   _opbuilder_load_only(torch cuda)
@@ -73,7 +75,8 @@ function(_opbuilder_conda_install out)
 endfunction()
 
 # The command that makes a new environment, which the next search finds through conda's list. After
-# <name> come -c <channel> and the packages. Pixi has no such list, so there they join the workspace.
+# <name> come -c <channel> and the packages. Pixi has no such list, so there they join the
+# workspace.
 function(_opbuilder_conda_create out name)
   _opbuilder_conda_prefix(prefix)
   if(EXISTS "${prefix}/conda-meta/pixi")
@@ -125,7 +128,8 @@ function(_opbuilder_pip out verb)
   return(PROPAGATE ${out})
 endfunction()
 
-# Nothing that is installed outside reaches an isolated build, so there the fix is to end the isolation.
+# Nothing that is installed outside reaches an isolated build, so there the fix is to end the
+# isolation.
 function(_opbuilder_pip_install out)
   _opbuilder_look_outside()
   _opbuilder_load_only(outside)

@@ -1,7 +1,8 @@
 # The way out of an isolated build.
 _opbuilder_include(base/json base/state base/text explain/installers)
 
-# One of the lists in `outside` as a command. It is no CMake list, since a requirement may hold a ";".
+# One of the lists in `outside` as a command. It is no CMake list, since a requirement may hold a
+# ";".
 function(_opbuilder_outside_words out name)
   _opbuilder_load_only(outside json)
   string(JSON array GET "${outside_json}" ${name})
@@ -57,7 +58,10 @@ function(_opbuilder_mention_isolation)
   if(outside_known)
     _opbuilder_no_isolation_command(command)
     if(fix STREQUAL command)
-      string(APPEND hint "\nThis build is isolated, so it does not see the packages that you have installed.")
+      string(
+        APPEND hint
+        "\nThis build is isolated, so it does not see the packages that you have installed."
+      )
     endif()
   endif()
   return(PROPAGATE hint)
@@ -65,14 +69,20 @@ endfunction()
 
 function(_opbuilder_explain_isolated_torch)
   _opbuilder_load_only(outside python)
-  set(text "build isolation brought ${it_building}, but ${outside_python} has ${it_installed}.
-What is built for the first would not work with the second.")
+  set(
+    text
+    "build isolation brought ${it_building}, but ${outside_python} has ${it_installed}.
+What is built for the first would not work with the second."
+  )
   _opbuilder_no_isolation_command(fix)
   return(PROPAGATE text fix)
 endfunction()
 
 function(_opbuilder_explain_isolated_editable)
-  set(text "this editable install would rebuild on import, with a torch and tools that are about to be deleted.")
+  set(
+    text
+    "this editable install would rebuild on import, with a torch and tools that are about to be deleted."
+  )
   _opbuilder_no_isolation_command(fix)
   return(PROPAGATE text fix)
 endfunction()

@@ -1,7 +1,8 @@
 # What is amiss with the libraries of a torch that can be used: ones that are missing, and ones that
 # LD_LIBRARY_PATH or LD_PRELOAD makes it load in place of its own.
 _opbuilder_include(base/inputs base/state base/struct base/text explain/report explain/wheels
-  explain/wording probe/libtorch probe/versions)
+  explain/wording probe/libtorch probe/versions
+)
 
 function(_opbuilder_audit_torch)
   _opbuilder_load_only(python state executable libtorch)
@@ -10,7 +11,8 @@ function(_opbuilder_audit_torch)
   if(NOT libtorch_root STREQUAL "" AND NOT python_state STREQUAL "libtorch" AND NOT pythons)
     _opbuilder_origin_words(origin "${libtorch_origin}")
     _opbuilder_note(STATUS
-      "not using the libtorch in ${libtorch_root} (from ${origin}), since ${python_executable} has a torch")
+      "not using the libtorch in ${libtorch_root} (from ${origin}), since ${python_executable} has a torch"
+    )
   endif()
   # An interpreter's torch has been imported, but nothing has loaded a libtorch yet.
   _opbuilder_load_only(torch root missing)
@@ -18,7 +20,8 @@ function(_opbuilder_audit_torch)
     list(JOIN torch_missing ", " names)
     _opbuilder_note(WARNING
       "the libtorch in ${torch_root} needs ${names}, which neither it nor the system has."
-      FIX "copy them into ${torch_root}/lib, or use a libtorch that comes with its dependencies")
+      FIX "copy them into ${torch_root}/lib, or use a libtorch that comes with its dependencies"
+    )
   endif()
   _opbuilder_audit_shadows(LD_PRELOAD)
   _opbuilder_audit_shadows(LD_LIBRARY_PATH)
@@ -87,5 +90,6 @@ function(_opbuilder_audit_shadows variable)
   endif()
   _opbuilder_unshadow_command(fix ${variable})
   _opbuilder_note(${level} "${variable} makes torch load other libraries than its own:${lines}"
-    FIX "${fix}" SUBJECT ${variable} SEVERITY ${severity})
+    FIX "${fix}" SUBJECT ${variable} SEVERITY ${severity}
+  )
 endfunction()

@@ -1,8 +1,8 @@
 # Commands for an environment that pixi made. It undoes whatever its manifest does not ask for.
 _opbuilder_include(base/files base/text explain/installers probe/conda)
 
-# Sets the caller's pixi_manifest, pixi_environment, and pixi_feature: the options that keep a change
-# from the workspace's other environments.
+# Sets the caller's pixi_manifest, pixi_environment, and pixi_feature: the options that keep a
+# change from the workspace's other environments.
 function(_opbuilder_pixi_workspace)
   _opbuilder_conda_prefix(prefix)
   file(READ "${prefix}/conda-meta/pixi" json)

@@ -19,7 +19,8 @@ function(_opbuilder_record_inputs out)
     _opbuilder_stamp(stamp "${path}")
     string(REGEX MATCH "\\|([0-9.]*)\\|([0-9]*)\n$" ignored "${stamp}")
     _opbuilder_json_object(file "path=${path}" "mtime=${CMAKE_MATCH_1}"
-      "size:JSON=${CMAKE_MATCH_2}")
+      "size:JSON=${CMAKE_MATCH_2}"
+    )
     _opbuilder_json_append(files "${file}")
   endforeach()
 
@@ -49,7 +50,19 @@ function(_opbuilder_write_record)
   _opbuilder_record_inputs(inputs)
   _opbuilder_json_object(record "problem:JSON=${problem}" "depends:JSON=${inputs}")
   string(REGEX REPLACE "}$" "" record "${record}")
-  set(names python torch backend toolkit cxx_compiler host_compiler architectures gpus jobs modules)
+  set(
+    names
+    python
+    torch
+    backend
+    toolkit
+    cxx_compiler
+    host_compiler
+    architectures
+    gpus
+    jobs
+    modules
+  )
   foreach(name IN LISTS names ITEMS notes findings)
     _opbuilder_get(section GLOBAL PROPERTY _opbuilder_record.${name})
     if(name MATCHES "^(notes|findings)$" OR (name STREQUAL "modules" AND section))

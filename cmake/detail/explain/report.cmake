@@ -19,11 +19,12 @@ function(_opbuilder_refuse text)
   message(FATAL_ERROR "${text}")
 endfunction()
 
-# _opbuilder_note(STATUS|WARNING|SILENT <text> [FIX <command>] [SUBJECT <word>] [SEVERITY <severity>]
+# _opbuilder_note(STATUS|WARNING|SILENT <text> [FIX <command>] [SUBJECT <word>] [SEVERITY
+# <severity>]
 #                 [LISTED])
 #
-# Prints <text> once, unless it is SILENT. A warning, or one with a SUBJECT that a reader can look it
-# up by, is also a finding in the record: an error (it stops some builds), a warning or a note.
+# Prints <text> once, unless it is SILENT. A warning, or one with a SUBJECT that a reader can look
+# it up by, is also a finding in the record: an error (it stops some builds), a warning or a note.
 # LISTED marks one that doctor's tables show already.
 function(_opbuilder_note level text)
   cmake_parse_arguments(PARSE_ARGV 2 arg LISTED "FIX;SUBJECT;SEVERITY" "")
@@ -35,7 +36,8 @@ function(_opbuilder_note level text)
       set(arg_SEVERITY warning)
     endif()
     _opbuilder_json_object(json severity=${arg_SEVERITY} "subject=${arg_SUBJECT}" "message=${text}"
-      "fix=${arg_FIX}")
+      "fix=${arg_FIX}"
+    )
     _opbuilder_keep_once(findings "${whole}" "${json}")
   endif()
   if(level STREQUAL "SILENT")

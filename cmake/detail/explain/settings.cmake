@@ -1,16 +1,19 @@
 # What the probes met on their way: a bad setting, a cache that is not safe, closed environments.
 _opbuilder_include(base/files base/run base/state base/struct base/text explain/report
-  explain/wording probe/conda probe/linking)
+  explain/wording probe/conda probe/linking
+)
 
 function(_opbuilder_report_probes)
   _opbuilder_load(bad_timeout cache)
   if(bad_timeout_known)
     _opbuilder_note(WARNING
-      "OPBUILDER_TIMEOUT=${bad_timeout_value} is no number of seconds, and is ignored.")
+      "OPBUILDER_TIMEOUT=${bad_timeout_value} is no number of seconds, and is ignored."
+    )
   endif()
   if(cache_known AND NOT cache_open STREQUAL "")
     _opbuilder_note(STATUS
-      "not using the cache in ${cache_root}, since any user can write to ${cache_open}")
+      "not using the cache in ${cache_root}, since any user can write to ${cache_open}"
+    )
   endif()
 
   _opbuilder_get(folders GLOBAL PROPERTY _opbuilder_closed_environments)
@@ -20,7 +23,8 @@ function(_opbuilder_report_probes)
     list(LENGTH its_closed count)
     if(count GREATER 3)
       _opbuilder_note(STATUS
-        "passing over ${count} environments in ${its_folder} that cannot be read")
+        "passing over ${count} environments in ${its_folder} that cannot be read"
+      )
       continue()
     endif()
     foreach(entry IN LISTS its_closed)

@@ -43,12 +43,14 @@ function(_opbuilder_print_summary)
         set(example ${variable}=${last})
       endif()
       _opbuilder_note(STATUS
-        "no GPU is visible, so each kernel is compiled for ${count} architectures. To cut that, name yours, as in ${example}")
+        "no GPU is visible, so each kernel is compiled for ${count} architectures. To cut that, name yours, as in ${example}"
+      )
     endif()
   endif()
   if(toolkit_known AND torch_known AND toolkit_missing_common)
     list(JOIN toolkit_missing_common ", " missing)
     _opbuilder_note(STATUS
-      "the toolkit lacks ${missing}; code that needs one gets the install command")
+      "the toolkit lacks ${missing}; code that needs one gets the install command"
+    )
   endif()
 endfunction()

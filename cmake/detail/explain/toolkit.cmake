@@ -1,7 +1,8 @@
 # Why no toolkit fits, and what is amiss with the one that was chosen.
 _opbuilder_include(base/backends base/state base/struct base/tables base/text explain/candidates
   explain/explain explain/installers explain/settings explain/toolkit_commands explain/wording
-  probe/components)
+  probe/components
+)
 
 function(_opbuilder_explain_no_toolkit)
   _opbuilder_load_only(torch cuda version)
@@ -31,13 +32,19 @@ function(_opbuilder_explain_no_toolkit)
 endfunction()
 
 function(_opbuilder_explain_two_toolkits)
-  set(text "two toolkits were chosen: ${it_named} in CUDAToolkit_ROOT, and ${it_root} in CMAKE_CUDA_COMPILER.")
+  set(
+    text
+    "two toolkits were chosen: ${it_named} in CUDAToolkit_ROOT, and ${it_root} in CMAKE_CUDA_COMPILER."
+  )
   _opbuilder_unpin_command(fix option:CMAKE_CUDA_COMPILER)
   return(PROPAGATE text fix)
 endfunction()
 
 function(_opbuilder_explain_not_one_folder)
-  set(text "${it_name}=${it_value} is not one toolkit's folder, which other build tools need it to be.")
+  set(
+    text
+    "${it_name}=${it_value} is not one toolkit's folder, which other build tools need it to be."
+  )
   _opbuilder_export_command(fix ${it_name} "${it_meant}")
   return(PROPAGATE text fix)
 endfunction()
@@ -78,7 +85,10 @@ endfunction()
 
 # Sets the caller's `text` to the skew, its `hint` to any cause, and its `fix`.
 function(_opbuilder_describe_skew)
-  set(text "the ${it_name} headers in ${it_headers} are ${it_declared}, but the library that loads is ${it_present}")
+  set(
+    text
+    "the ${it_name} headers in ${it_headers} are ${it_declared}, but the library that loads is ${it_present}"
+  )
   if(it_cause STREQUAL "")
     _opbuilder_load_entry(part component ${it_name})
     set(names ${it_name})

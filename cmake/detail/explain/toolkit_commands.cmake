@@ -1,6 +1,7 @@
 # The one command that installs missing toolkit components.
 _opbuilder_include(base/state base/systems base/tables base/text explain/installers probe/layouts
-  probe/wheels)
+  probe/wheels
+)
 
 # <version> is the CUDA release (major.minor) that the components must belong to, or "".
 function(_opbuilder_cuda_install_command out version)

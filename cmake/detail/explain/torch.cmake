@@ -1,7 +1,8 @@
 # Why there is no torch to build against, or none for this back end.
 _opbuilder_include(base/files base/json base/run base/state base/struct base/systems base/text
   explain/candidates explain/installers explain/isolation explain/settings explain/torch_commands
-  explain/wheels explain/wording probe/isolation)
+  explain/wheels explain/wording probe/isolation
+)
 
 function(_opbuilder_explain_no_torch)
   _opbuilder_load(python)
@@ -36,8 +37,11 @@ endfunction()
 function(_opbuilder_explain_broken_torch)
   _opbuilder_load(python)
   if(python_waited)
-    set(text "`import torch` did not finish in ${python_waited} s in ${python_executable}.
-It hangs, or lies on a slow file system. If it is only slow, allow more time.")
+    set(
+      text
+      "`import torch` did not finish in ${python_waited} s in ${python_executable}.
+It hangs, or lies on a slow file system. If it is only slow, allow more time."
+    )
     math(EXPR longer "${python_waited} / 2")
     _opbuilder_export_command(fix OPBUILDER_TIMEOUT ${longer})
     return(PROPAGATE text fix)
@@ -95,7 +99,10 @@ endfunction()
 
 function(_opbuilder_explain_torch_for_other_machine)
   _opbuilder_unpack(torch "${it_torch}")
-  set(text "${torch_home} has torch ${torch_version} for ${it_machine}, but the build is for ${it_target}.")
+  set(
+    text
+    "${torch_home} has torch ${torch_version} for ${it_machine}, but the build is for ${it_target}."
+  )
   set(fix "configure with -DTorch_DIR=<a libtorch for ${it_target}>/share/cmake/Torch")
   if(it_machine STREQUAL "aarch64")
     _opbuilder_own_path(toolchain toolchains/aarch64.cmake)
@@ -115,7 +122,10 @@ function(_opbuilder_name_torch insisted)
   set(found "torch ${torch_version} in ${python_prefix}")
   # Only for a project that required the component, and only if that would end the matter.
   if(OpBuilder_FIND_REQUIRED_CUDA AND NOT insisted AND NOT _OPBUILDER_JIT)
-    set(hint "\nTo build CPU code instead, use find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA).")
+    set(
+      hint
+      "\nTo build CPU code instead, use find_package(OpBuilder REQUIRED OPTIONAL_COMPONENTS CUDA)."
+    )
   endif()
   return(PROPAGATE found hint)
 endfunction()

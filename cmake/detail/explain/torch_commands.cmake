@@ -1,6 +1,7 @@
 # Commands that install torch: the same build again, or another where this one cannot serve.
 _opbuilder_include(base/files base/machine base/state base/struct base/systems explain/installers
-  explain/pixi probe/conda probe/gpus probe/torch)
+  explain/pixi probe/conda probe/gpus probe/torch
+)
 
 # AMD's index for its wheels of ROCm <version>, or "" if none of them is installed.
 function(_opbuilder_amd_index out version)
@@ -41,7 +42,8 @@ function(_opbuilder_index_of_torch out version)
   set(${out} "${index}" PARENT_SCOPE)
 endfunction()
 
-# The command that has conda put back the builds that are there, from the channel that they came from.
+# The command that has conda put back the builds that are there, from the channel that they came
+# from.
 function(_opbuilder_reinstall_conda_torch out records)
   set(specs "")
   foreach(record IN LISTS records)

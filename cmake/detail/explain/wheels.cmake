@@ -1,20 +1,27 @@
 # What is amiss with NVIDIA's wheels, and the command that puts one right for all who need it.
 _opbuilder_include(base/inputs base/state base/struct explain/explain explain/installers
-  explain/report probe/wheels)
+  explain/report probe/wheels
+)
 
 function(_opbuilder_explain_wheel)
   set(wheel "${it_name} ${it_version}")
   list(JOIN it_rivals " and " rivals)
   list(JOIN it_needed_by " and " others)
   set(text_slimmed "${wheel} is installed, but its ${it_file} is gone.")
-  set(text_damaged "${text_slimmed}\nWheels for two CUDA versions share files, so removing one may do that.")
+  set(
+    text_damaged
+    "${text_slimmed}\nWheels for two CUDA versions share files, so removing one may do that."
+  )
   set(text_overwritten "${rivals} has overwritten ${it_file} of ${wheel}, which torch requires.")
   set(text_absent "torch requires ${it_requirement}, which is not installed.")
   set(text_mismatched "${wheel} is installed, but torch requires ${it_requirement}.")
   set(text_overlapping "${wheel} shares files with ${rivals}: removing one damages the other.")
   set(text_stray "torch ${it_loads} ${it_file} from ${wheel}, a wheel that it does not require.")
   if(it_needed_by)
-    string(APPEND text_stray "\nIt came with ${others}, which would then need an environment of its own.")
+    string(
+      APPEND text_stray
+      "\nIt came with ${others}, which would then need an environment of its own."
+    )
   endif()
   set(text "${text_${it_state}}")
 
@@ -55,7 +62,10 @@ function(_opbuilder_audit_wheels)
       set(how SILENT warning)
     elseif(wheel_state MATCHES "damaged|overwritten")
       set(how SILENT error)
-    elseif(wheel_state MATCHES "mismatched|slimmed" OR (wheel_state STREQUAL "stray" AND NOT wheel_needed_by))
+    elseif(
+      wheel_state MATCHES "mismatched|slimmed"
+      OR (wheel_state STREQUAL "stray" AND NOT wheel_needed_by)
+    )
       set(how WARNING warning)
     elseif(wheel_state MATCHES "overlapping|stray")
       set(how SILENT note)
@@ -68,13 +78,15 @@ function(_opbuilder_audit_wheels)
     list(POP_FRONT how level severity)
     _opbuilder_explain(why "${wheel}")
     _opbuilder_note(${level} "${why_text}" FIX "${why_fix}" SUBJECT ${wheel_name}
-      SEVERITY ${severity})
+      SEVERITY ${severity}
+    )
   endforeach()
   if(leftovers)
     _opbuilder_pip(fix uninstall ${leftovers})
     list(JOIN leftovers ", " leftovers)
     _opbuilder_note(SILENT "no package requires, and torch does not load, ${leftovers}."
-      FIX "${fix}" SUBJECT leftovers SEVERITY note)
+      FIX "${fix}" SUBJECT leftovers SEVERITY note
+    )
   endif()
 endfunction()
 
@@ -93,7 +105,11 @@ function(_opbuilder_blame_wheels out out_fix error)
     foreach(wheel IN LISTS python_odd_wheels)
       # Torch preloads any wheel with a library of a name that it knows.
       _opbuilder_field(preloaded "${wheel}" libraries)
-      list(FILTER preloaded INCLUDE REGEX "/lib(cublas|cudart|cudnn|cufft|cuso|cusp|nccl|nvJit|nvrtc)")
+      list(
+        FILTER preloaded
+        INCLUDE
+        REGEX "/lib(cublas|cudart|cudnn|cufft|cuso|cusp|nccl|nvJit|nvrtc)"
+      )
       _opbuilder_wheel_state(wheel "${wheel}" "${preloaded}")
       _opbuilder_field(state "${wheel}" state)
       if(state MATCHES "^(${suspect})$")

@@ -95,25 +95,33 @@ _opbuilder_wording(fails_with_torch "cannot build against torch: @error@")
 _opbuilder_wording(fails_with_nvcc "fails with nvcc: @error@")
 _opbuilder_wording(fails_with_clang "fails with @backend@: @error@")
 _opbuilder_wording(unreadable_glibc
-  "its glibc 2.@glibc_minor@ has headers that nvcc cannot read: @error@")
+  "its glibc 2.@glibc_minor@ has headers that nvcc cannot read: @error@"
+)
 
 # Problems and notes. The wording <code>.fix is the fix of <code>.
 _opbuilder_wording(bad_torch_dir "Torch_DIR is @folders@, which holds no TorchConfig.cmake.")
 _opbuilder_wording(bad_torch_dir.fix
-  "configure with -DTorch_DIR=<libtorch>/share/cmake/Torch, or with -UTorch_DIR")
+  "configure with -DTorch_DIR=<libtorch>/share/cmake/Torch, or with -UTorch_DIR"
+)
 _opbuilder_wording(unknown_backend "OPBUILDER_BACKEND=@asked@ is no back end.")
 _opbuilder_wording(unknown_backend.fix "set it to one of @known@")
 _opbuilder_wording(bad_cuda_target
-  "OPBUILDER_CUDA_TARGET=@chosen@ is no CUDA target for @machine@.")
+  "OPBUILDER_CUDA_TARGET=@chosen@ is no CUDA target for @machine@."
+)
 _opbuilder_wording(bad_cuda_target.fix
-  "set it to sbsa-linux for a server, or to aarch64-linux for a Jetson")
+  "set it to sbsa-linux for a server, or to aarch64-linux for a Jetson"
+)
 _opbuilder_wording(unchecked_major
-  "using CUDA @version@ with a torch built for @wanted@, because of OPBUILDER_SKIP_CUDA_CHECK.")
+  "using CUDA @version@ with a torch built for @wanted@, because of OPBUILDER_SKIP_CUDA_CHECK."
+)
 _opbuilder_wording(other_minor
-  "CUDA @version@ is another minor version than torch's @wanted@, which usually works")
+  "CUDA @version@ is another minor version than torch's @wanted@, which usually works"
+)
 _opbuilder_wording(own_headers
-  "using the @wheel@ headers that came with its library (@present@), since the toolkit's are newer (@declared@)")
+  "using the @wheel@ headers that came with its library (@present@), since the toolkit's are newer (@declared@)"
+)
 _opbuilder_wording(passed_toolkit "passing over the toolkit in @root@: no host compiler fits it")
 _opbuilder_wording(old_gpu "the GPU with sm_@gpu@ is too old for nvcc @version@.")
 _opbuilder_wording(new_gpu
-  "nvcc @version@ does not know the GPU's sm_@gpu@, so it gets PTX for @nearest@")
+  "nvcc @version@ does not know the GPU's sm_@gpu@, so it gets PTX for @nearest@"
+)

@@ -1,6 +1,7 @@
 # Carries the chosen architectures into builds that know nothing of us.
 _opbuilder_include(base/files base/state base/text probe/architectures targets/added_architectures
-  targets/properties)
+  targets/properties
+)
 
 # The chosen architectures for TORCH_CUDA_ARCH_LIST. One that torch's table lacks gets the nearest
 # that it has, and is itself added as nvcc is called.

@@ -33,7 +33,8 @@ function(_opbuilder_plan_headers folder links)
   endforeach()
 endfunction()
 
-# The folder's name follows from its contents, so that torch's JIT finds its command lines unchanged.
+# The folder's name follows from its contents, so that torch's JIT finds its command lines
+# unchanged.
 function(_opbuilder_write_entries out parent)
   _opbuilder_load(toolkit cxx host)
   _opbuilder_get(entries GLOBAL PROPERTY _opbuilder_entries)

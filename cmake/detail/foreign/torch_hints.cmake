@@ -1,7 +1,8 @@
 # Makes torch's own CMake package work for a project that calls find_package(Torch), under our
 # toolchain file: it is told where things are before it looks.
 _opbuilder_include(base/links base/state base/tables explain/explain explain/headers
-  explain/installers explain/report foreign/architectures probe/components probe/headers)
+  explain/installers explain/report foreign/architectures probe/components probe/headers
+)
 
 # Call before find_package(<name> ...). Sets variables in the caller's scope.
 function(_opbuilder_before_finding name)

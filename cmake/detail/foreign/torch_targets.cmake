@@ -1,7 +1,8 @@
 # Corrects the targets of torch's own CMake package, and those of the project that link them.
 _opbuilder_include(base/state base/text explain/report explain/toolkit probe/components probe/conda
   probe/headers probe/linking probe/torch targets/compiler_options targets/options
-  targets/properties)
+  targets/properties
+)
 
 # Call after find_package(Torch). Sets variables in the caller's scope.
 function(_opbuilder_after_finding_torch)
@@ -15,7 +16,8 @@ function(_opbuilder_after_finding_torch)
   if(NOT theirs STREQUAL ours)
     _opbuilder_note(WARNING
       "find_package(Torch) found ${theirs}, but the compilers were chosen for ${torch_root}."
-      FIX "name that torch's interpreter with -DPython3_EXECUTABLE")
+      FIX "name that torch's interpreter with -DPython3_EXECUTABLE"
+    )
     return()
   endif()
 

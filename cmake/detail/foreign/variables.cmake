@@ -1,6 +1,7 @@
 # The environment variables through which setuptools, torch's JIT and CMake get our choices.
 _opbuilder_include(base/files base/inputs base/json base/state base/struct foreign/architectures
-  foreign/wrappers probe/compiler targets/jobs)
+  foreign/wrappers probe/compiler targets/jobs
+)
 
 function(_opbuilder_run_path out)
   _opbuilder_load(python view)
@@ -19,7 +20,11 @@ endfunction()
 function(_opbuilder_run_variables out cuda)
   _opbuilder_count_jobs(1)
   _opbuilder_load(view archs jobs)
-  foreach(name IN ITEMS CMAKE_TOOLCHAIN_FILE PYTORCH_NVCC CUDACXX CUDAARCHS DIST_EXTRA_CONFIG)
+  foreach(
+    name
+    IN
+    ITEMS CMAKE_TOOLCHAIN_FILE PYTORCH_NVCC CUDACXX CUDAARCHS DIST_EXTRA_CONFIG
+  )
     _opbuilder_env(had_${name} ${name})
   endforeach()
 

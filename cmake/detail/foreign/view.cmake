@@ -1,7 +1,9 @@
-# The view of `opbuilder run`: a folder laid out as NVIDIA's installer lays out a toolkit, which is what
-# other build tools expect of CUDA_HOME. It holds links to the chosen parts, and the compilers' wrappers.
+# The view of `opbuilder run`: a folder laid out as NVIDIA's installer lays out a toolkit, which is
+# what other build tools expect of CUDA_HOME. It holds links to the chosen parts, and the compilers'
+# wrappers.
 _opbuilder_include(base/files base/links base/state base/tables foreign/entries foreign/wrappers
-  probe/compiler probe/components probe/conda probe/headers probe/linking)
+  probe/compiler probe/components probe/conda probe/headers probe/linking
+)
 
 function(_opbuilder_plan_toolkit)
   _opbuilder_load(torch toolkit)
@@ -32,7 +34,8 @@ function(_opbuilder_plan_toolkit)
   _opbuilder_plan_entry(link lib lib64)
 
   _opbuilder_glob(tools "${toolkit_root}/bin" cuobjdump cu++filt fatbinary nvdisasm nvlink nvprune
-    ptxas)
+    ptxas
+  )
   _opbuilder_plan_links(bin/ ${tools})
   _opbuilder_glob(rest "${toolkit_root}" nvvm extras version.json version.txt)
   _opbuilder_plan_links("" ${rest})

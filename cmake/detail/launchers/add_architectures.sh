@@ -51,7 +51,7 @@ ask() {
   )
 }
 
-# Whether the code $1 runs on the GPU $2.
+# Whether the code $1 runs on the GPU $2. tests/rules holds this to CMake's rule.
 runs_on() {
   number_of "$1"
   [ "$number" -le "$2" ] || return

@@ -1,6 +1,7 @@
 # What one C++ compiler is, as it tells it.
 _opbuilder_include(base/cache base/files base/inputs base/run base/state base/struct base/systems
-  base/text probe/msvc)
+  base/text probe/msvc
+)
 
 # The compiler that a command such as "ccache g++ -m64" or /usr/lib/ccache/g++ ends up running.
 function(_opbuilder_real_compiler out command)
@@ -125,7 +126,8 @@ function(_opbuilder_posix_ask_compiler out compiler)
   endif()
   _opbuilder_glibcxx_of_release(glibcxx "${_GLIBCXX_RELEASE}")
   _opbuilder_struct(${out} "${facts}" machine glibcxx glibc_minor=${__GLIBC_MINOR__}
-    libcxx=${_LIBCPP_VERSION})
+    libcxx=${_LIBCPP_VERSION}
+  )
   return(PROPAGATE ${out})
 endfunction()
 

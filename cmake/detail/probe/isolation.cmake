@@ -15,7 +15,8 @@ function(_opbuilder_isolated_folder out)
   endif()
 endfunction()
 
-# Saves the struct `outside`, about the environment that the user works in, if the build is isolated.
+# Saves the struct `outside`, about the environment that the user works in, if the build is
+# isolated.
 function(_opbuilder_look_outside)
   _opbuilder_load_only(python executable)
   _opbuilder_load_only(outside)

@@ -4,47 +4,56 @@
 # and <name> the root's own last component. A layout whose name starts with a system's, as
 # windows_toolkit does, takes the place of the plain one there.
 _opbuilder_include(base/files base/machine base/state base/struct base/systems base/tables
-  probe/cpu_folder)
+  probe/cpu_folder
+)
 
 _opbuilder_table(layout LISTS INCLUDE LIB DLL)
 
 # NVIDIA's installers, conda, distributions, and the HPC SDK with its separate math libraries.
 _opbuilder_entry(layout toolkit
   INCLUDE targets/<target>/include include ../../math_libs/<name>/include nvvm/include
-  LIB targets/<target>/lib lib64 lib lib/<machine>-linux-gnu ../../math_libs/<name>/lib64 nvvm/lib64)
+  LIB targets/<target>/lib lib64 lib lib/<machine>-linux-gnu ../../math_libs/<name>/lib64 nvvm/lib64
+)
 # The same in a cross build, where include and lib64 are the build machine's.
 _opbuilder_entry(layout cross_toolkit INCLUDE targets/<target>/include LIB targets/<target>/lib)
 # site-packages/nvidia/cu13
 _opbuilder_entry(layout merged_wheels
   INCLUDE include ../cudnn/include ../nccl/include
-  LIB lib ../cudnn/lib ../nccl/lib)
+  LIB lib ../cudnn/lib ../nccl/lib
+)
 # site-packages/nvidia, up to CUDA 12. The patterns leave out cu13.
 _opbuilder_entry(layout split_wheels
   INCLUDE *[a-z]/include cuda_nvcc/nvvm/include
-  LIB *[a-z]/lib cuda_nvcc/nvvm/lib64)
+  LIB *[a-z]/lib cuda_nvcc/nvvm/lib64
+)
 # Any other package in a conda environment or a venv.
 _opbuilder_entry(layout environment
   INCLUDE include targets/<target>/include
-  LIB lib targets/<target>/lib)
+  LIB lib targets/<target>/lib
+)
 
 # NVIDIA's installer, and conda's Library. From CUDA 13 on, conda's import libraries are in lib/x64
 # as the installer's always were, and most DLLs in a folder x64.
 _opbuilder_entry(layout windows_toolkit
   INCLUDE include include/targets/x64 nvvm/include
   LIB lib/x64 lib nvvm/lib/x64 nvvm/lib
-  DLL bin/x64 bin nvvm/bin/x64 nvvm/bin)
+  DLL bin/x64 bin nvvm/bin/x64 nvvm/bin
+)
 _opbuilder_entry(layout windows_merged_wheels
   INCLUDE include ../cudnn/include
   LIB lib/x64 ../cudnn/lib/x64
-  DLL bin/x86_64 bin ../cudnn/bin)
+  DLL bin/x86_64 bin ../cudnn/bin
+)
 _opbuilder_entry(layout windows_split_wheels
   INCLUDE *[a-z]/include cuda_nvcc/nvvm/include
   LIB *[a-z]/lib/x64
-  DLL *[a-z]/bin cuda_nvcc/nvvm/bin)
+  DLL *[a-z]/bin cuda_nvcc/nvvm/bin
+)
 _opbuilder_entry(layout windows_environment
   INCLUDE Library/include
   LIB Library/lib Library/lib/x64
-  DLL Library/bin)
+  DLL Library/bin
+)
 
 function(_opbuilder_system_toolkit_roots out)
   _opbuilder_system_fact(patterns toolkits)

@@ -21,7 +21,8 @@ endfunction()
 # Whether <root> is an interpreter's torch package, or a prefix that holds one.
 function(_opbuilder_belongs_to_python out root)
   _opbuilder_glob(found "${root}" __init__.py lib/python3*/*-packages/torch/__init__.py
-    ../Lib/site-packages/torch/__init__.py)
+    ../Lib/site-packages/torch/__init__.py
+  )
   string(COMPARE NOTEQUAL "${found}" "" ${out})
   return(PROPAGATE ${out})
 endfunction()
@@ -83,7 +84,8 @@ function(_opbuilder_describe_libtorch out root)
   _opbuilder_read_match(version "${package}/TorchConfigVersion.cmake" "${pattern}" 0)
   _opbuilder_read_match(abi "${package}/TorchConfig.cmake" "_GLIBCXX_USE_CXX11_ABI=([01])" 1)
   _opbuilder_read_match(standard "${package}/TorchConfig.cmake" "CXX_STANDARD ([0-9]+)" 17)
-  _opbuilder_read_match(demand "${headers}/ATen/ATen.h" "#error C\\+\\+([0-9]+) or later" 17)
+  _opbuilder_read_match(demand "${headers}/ATen/ATen.h" "#error C\\+\\+([0-9]+) or later" 17
+  )
   if(demand GREATER standard)
     set(standard ${demand})
   endif()
@@ -119,7 +121,8 @@ function(_opbuilder_describe_libtorch out root)
   _opbuilder_struct(${out} version root installer=libtorch cuda hip marks architectures
     cxx11_abi=${abi} cxx_standard=${standard} min_gcc min_clang "header_dir=${headers}"
     pybind11_abi= pybind11_abis= pybind11_macros= "pybind11_dirs=${pybind11}" openmp libstdcxx
-    glibcxx cuda_libraries cuda_versions libraries missing shadows= depends)
+    glibcxx cuda_libraries cuda_versions libraries missing shadows= depends
+  )
   return(PROPAGATE ${out})
 endfunction()
 

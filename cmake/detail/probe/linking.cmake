@@ -1,6 +1,7 @@
 # What a compiler adds to a link by itself: its libstdc++ and its RPATH.
 _opbuilder_include(base/cache base/files base/run base/state base/struct base/systems
-  probe/compiler)
+  probe/compiler
+)
 
 # Asks <compiler> once for each state of its files. Sets <out> to the first group of <pattern> in
 # its answer, or to "". These questions wait until they matter, since a search may meet hundreds.
@@ -22,8 +23,9 @@ function(_opbuilder_cached_answer out compiler pattern)
   set(${out} "${answer}" PARENT_SCOPE)
 endfunction()
 
-# Lowers <level> to that of the libstdc++ that <compiler> links, which is all that its code can need.
-# Red Hat's newer compilers link the system's, through a linker script, and add the rest statically.
+# Lowers <level> to that of the libstdc++ that <compiler> links, which is all that its code can
+# need. Red Hat's newer compilers link the system's, through a linker script, and add the rest
+# statically.
 function(_opbuilder_linked_glibcxx out compiler level)
   set(${out} ${level} PARENT_SCOPE)
   _opbuilder_cached_answer(library "${compiler}" "^(/[^\n]*)" -print-file-name=libstdc++.so)
@@ -46,7 +48,8 @@ function(_opbuilder_compilers_rpath out compiler)
   _opbuilder_target_system(system)
   if(system STREQUAL "posix")
     set(pattern "[ \"]-rpath\"?[ =]\"?([^ \"\n]+)")
-    _opbuilder_cached_answer(${out} "${compiler}" "${pattern}" "-###" -shared -x c++ empty)
+    _opbuilder_cached_answer(${out} "${compiler}" "${pattern}" "-###" -shared -x c++ empty
+    )
   endif()
   return(PROPAGATE ${out})
 endfunction()

@@ -74,7 +74,8 @@ function(_opbuilder_nvcc_msvc_limits out_oldest out_newest)
   _opbuilder_load_only(toolkit crt_headers)
   # Its message may name a Visual Studio whose later compilers the condition refuses.
   set(header "${toolkit_crt_headers}/crt/host_config.h")
-  _opbuilder_read_match(oldest "${header}" "#if +\\(?_MSC_VER *< *([0-9]+)" "")
+  _opbuilder_read_match(oldest "${header}" "#if +\\(?_MSC_VER *< *([0-9]+)" ""
+  )
   _opbuilder_read_match(newest "${header}" "\\|\\| *\\(?_MSC_VER *(>=? *[0-9]+)" "")
   if(newest MATCHES "^>= *([0-9]+)")
     math(EXPR newest "${CMAKE_MATCH_1} - 1")

@@ -1,13 +1,18 @@
 # Asks an interpreter about itself and its torch, once for each state of its environment.
 _opbuilder_include(base/cache base/files base/inputs base/json base/run base/state base/struct
-  base/systems)
+  base/systems
+)
 
-# Sets <out> to a struct of the probe's `state` (ok, broken, absent, or "" if it wrote no report), the
-# structs `python` and `torch`, the `inputs` that they depend on, and how it ended: `output`, `status`
-# and `waited`.
+# Sets <out> to a struct of the probe's `state` (ok, broken, absent, or "" if it wrote no report),
+# the structs `python` and `torch`, the `inputs` that they depend on, and how it ended: `output`,
+# `status` and `waited`.
 function(_opbuilder_probe_python out interpreter)
   set(key "")
-  foreach(name IN ITEMS __main__ dlls libraries requirements wheels probe)
+  foreach(
+    name
+    IN
+    ITEMS __main__ dlls libraries requirements wheels probe
+  )
     _opbuilder_runtime_file(script ${name}.py)
     file(MD5 "${script}" code)
     string(APPEND key ${code})
@@ -15,7 +20,15 @@ function(_opbuilder_probe_python out interpreter)
   # The loader's cache differs between the nodes of a cluster that share one home.
   _opbuilder_stamp(stamp "${interpreter}" /etc/ld.so.cache)
   string(APPEND key "${stamp}")
-  set(names LD_LIBRARY_PATH LD_PRELOAD PYTHONPATH PYTHONHOME PYTHONNOUSERSITE PYTHONUSERBASE)
+  set(
+    names
+    LD_LIBRARY_PATH
+    LD_PRELOAD
+    PYTHONPATH
+    PYTHONHOME
+    PYTHONNOUSERSITE
+    PYTHONUSERBASE
+  )
   foreach(name IN LISTS names)
     _opbuilder_env(value ${name})
     string(APPEND key "|${value}")

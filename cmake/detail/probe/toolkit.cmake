@@ -1,6 +1,7 @@
 # What one toolkit root holds.
 _opbuilder_include(base/files base/machine base/run base/state base/struct base/systems base/trust
-  probe/conda probe/cpu_folder probe/elf probe/layouts probe/versions)
+  probe/conda probe/cpu_folder probe/elf probe/layouts probe/versions
+)
 
 # The root that <nvcc> belongs to, seen through links and wrapper scripts. With SEARCHED after it,
 # a script is run only if it can be trusted.
@@ -62,8 +63,8 @@ function(_opbuilder_inspect_folders prefix root)
   set(${prefix}_runtime "${runtime}" PARENT_SCOPE)
 endfunction()
 
-# Sets <out> to a verdict if the other parts of the compiler in <root> disagree with nvcc's <version>,
-# else to "". The nvcc wheel does not pin them, and the result is PTX that ptxas refuses.
+# Sets <out> to a verdict if the other parts of the compiler in <root> disagree with nvcc's
+# <version>, else to "". The nvcc wheel does not pin them, and the result is PTX that ptxas refuses.
 function(_opbuilder_compiler_skew out root version)
   _opbuilder_load_only(python wheels)
   _opbuilder_layout_of(layout "${root}")
@@ -90,7 +91,8 @@ function(_opbuilder_compiler_skew out root version)
     if(part MATCHES "^(.*)=([0-9]+\\.[0-9]+)")
       if(NOT CMAKE_MATCH_2 STREQUAL version)
         _opbuilder_struct(fault verdict=other_part version part=${CMAKE_MATCH_1}
-          part_version=${CMAKE_MATCH_2})
+          part_version=${CMAKE_MATCH_2}
+        )
         set(${out} "${fault}" PARENT_SCOPE)
       endif()
     endif()

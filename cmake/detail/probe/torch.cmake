@@ -1,6 +1,7 @@
 # Where torch's libraries and the environment's own lie, and which build of torch it is.
 _opbuilder_include(base/cache base/files base/run base/state base/struct base/systems base/text
-  probe/layouts)
+  probe/layouts
+)
 
 # The file that links the library <name> of the torch in <root>, or "".
 function(_opbuilder_torch_library_in out root name)
@@ -99,7 +100,8 @@ function(_opbuilder_torch_has_new_mangling out)
   set(${out} ${answer} PARENT_SCOPE)
 endfunction()
 
-# Sets <out> to the struct of the variable that makes torch load <library> in place of its own, or "".
+# Sets <out> to the struct of the variable that makes torch load <library> in place of its own, or
+# "".
 function(_opbuilder_shadow_of out library)
   _opbuilder_load_only(torch shadows)
   set(${out} "" PARENT_SCOPE)

@@ -1,5 +1,5 @@
-# NVIDIA's wheels beside what torch requires. python_odd_wheels has a struct for each one that is not
-# whole and just as torch requires.
+# NVIDIA's wheels beside what torch requires. python_odd_wheels has a struct for each one that is
+# not whole and just as torch requires.
 _opbuilder_include(base/state base/struct base/tables)
 
 # Sets <out> to what torch requires of the wheel <name>, or to "", and <out_there> if it has that.
@@ -21,8 +21,9 @@ function(_opbuilder_torchs_wheel out out_there name)
   set(${out_there} ${there} PARENT_SCOPE)
 endfunction()
 
-# Sets <out> to the struct <wheel> with its `state`: damaged, slimmed, overwritten, absent, mismatched,
-# overlapping, stray, leftover or "", and the `file` that shows it. Torch loads the list <in_use>.
+# Sets <out> to the struct <wheel> with its `state`: damaged, slimmed, overwritten, absent,
+# mismatched, overlapping, stray, leftover or "", and the `file` that shows it. Torch loads the list
+# <in_use>.
 function(_opbuilder_wheel_state out wheel in_use)
   _opbuilder_unpack(wheel "${wheel}")
   set(file "")
@@ -81,8 +82,8 @@ function(_opbuilder_wheel_states out)
   set(${out} "${states}" PARENT_SCOPE)
 endfunction()
 
-# Sets <out> to the state of the wheel that brought <library> of <component>, if torch did not ask for
-# that wheel, else to "".
+# Sets <out> to the state of the wheel that brought <library> of <component>, if torch did not ask
+# for that wheel, else to "".
 function(_opbuilder_stray_wheel_of out component library)
   _opbuilder_load_only(python odd_wheels)
   _opbuilder_load_entry(part component ${component})

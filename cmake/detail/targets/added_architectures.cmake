@@ -2,7 +2,8 @@
 # launchers/add_architectures.sh.
 _opbuilder_include(base/backends base/files base/inputs base/state base/systems base/text
   enable/languages explain/wording probe/architectures probe/gpus targets/architectures
-  targets/properties)
+  targets/properties
+)
 
 # Sets <out> to that script's arguments, for <pairs> that came from <origin>.
 function(_opbuilder_adding_arguments out pairs origin)

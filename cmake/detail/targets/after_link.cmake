@@ -1,6 +1,7 @@
 # The steps after a link: the check that the binary loads, and a module's stubs.
 _opbuilder_include(base/files base/inputs base/run base/state explain/explain explain/record
-  targets/stable)
+  targets/stable
+)
 
 function(_opbuilder_add_after_link target)
   _opbuilder_load(python)

@@ -1,6 +1,7 @@
 # Which architectures a target is built for.
 _opbuilder_include(base/backends base/state base/struct enable/commit explain/explain
-  targets/added_architectures targets/properties)
+  targets/added_architectures targets/properties
+)
 
 # Parses a list that the project gave in <origin>, or refuses.
 function(_opbuilder_require_architectures out text origin)

@@ -18,7 +18,8 @@ endmacro()
 macro(_opbuilder_parse_target_arguments caller skip switches values)
   _opbuilder_parse_arguments("${caller}" ${skip}
     "SEPARABLE_COMPILATION;WITH_CUDA;NO_OPENMP;${switches}" "DESTINATION;TORCH_STABLE_ABI;${values}"
-    "SOURCES;LIBRARIES;INCLUDE_DIRECTORIES;DEFINITIONS;CXX_OPTIONS;CUDA_OPTIONS;CUDA_ARCHITECTURES")
+    "SOURCES;LIBRARIES;INCLUDE_DIRECTORIES;DEFINITIONS;CXX_OPTIONS;CUDA_OPTIONS;CUDA_ARCHITECTURES"
+  )
 endmacro()
 
 function(_opbuilder_check_arguments caller switches values lists)
@@ -53,7 +54,8 @@ function(_opbuilder_check_arguments caller switches values lists)
     set(keywords ${lists} ${values} ${switches})
     list(JOIN keywords " " keywords)
     _opbuilder_refuse("${caller}: unknown keyword or stray argument '${word}'."
-      FIX "use one of ${keywords}")
+      FIX "use one of ${keywords}"
+    )
   endif()
   foreach(keyword IN LISTS arg_KEYWORDS_MISSING_VALUES)
     if(keyword IN_LIST values)
@@ -67,7 +69,8 @@ function(_opbuilder_check_arguments caller switches values lists)
   endif()
   if(arg_WITH_CUDA AND (redundant OR "DEFINITIONS" IN_LIST arg_KEYWORDS_MISSING_VALUES))
     _opbuilder_note(WARNING
-      "${caller}: WITH_CUDA is a keyword. For a macro of that name, write -DWITH_CUDA.")
+      "${caller}: WITH_CUDA is a keyword. For a macro of that name, write -DWITH_CUDA."
+    )
   endif()
   if("${arg_SOURCES}" STREQUAL "")
     _opbuilder_refuse("${caller}: no source files were given." FIX "list them after SOURCES")
@@ -80,7 +83,8 @@ function(_opbuilder_check_module_name caller name)
     string(MAKE_C_IDENTIFIER "${name}" example)
     _opbuilder_refuse(
       "${caller}: Python cannot import a module named '${name}'. Each part must be an identifier."
-      FIX "give a name such as MODULE_NAME ${example}")
+      FIX "give a name such as MODULE_NAME ${example}"
+    )
   endif()
 endfunction()
 
@@ -91,6 +95,7 @@ function(_opbuilder_require_our_target caller target)
   endif()
   if(NOT ours)
     _opbuilder_refuse("${caller}: '${target}' is not a target that OpBuilder made."
-      FIX "make it first, with add_torch_extension() or add_torch_library()")
+      FIX "make it first, with add_torch_extension() or add_torch_library()"
+    )
   endif()
 endfunction()

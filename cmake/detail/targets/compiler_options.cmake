@@ -1,6 +1,7 @@
 # The options that OpBuilder::Torch needs for the chosen compilers.
 _opbuilder_include(base/files base/state base/systems base/text explain/report explain/settings
-  probe/linking probe/torch targets/windows_options)
+  probe/linking probe/torch targets/windows_options
+)
 
 # Changes the command line when <compiler> is replaced in place, so that objects are rebuilt.
 function(_opbuilder_rebuild_with language compiler)
@@ -60,7 +61,8 @@ function(_opbuilder_openmp_flag out compiler_id)
     # A second runtime would disagree with torch's on thread numbers, and so on who does what.
     _opbuilder_note(WARNING
       "Clang cannot use torch's OpenMP runtime (${torch_openmp}), so at::parallel_for will be serial."
-      FIX "build with GCC")
+      FIX "build with GCC"
+    )
     set(${out} "" PARENT_SCOPE)
   endif()
 endfunction()

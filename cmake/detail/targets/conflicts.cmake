@@ -45,7 +45,8 @@ function(_opbuilder_put_torchs_pybind11_first target closure)
       _opbuilder_link_folder(links pybind11 "${torch_stamp}" "${headers_pybind11}/pybind11")
       target_include_directories(${target} BEFORE PRIVATE "${links}")
       _opbuilder_note(STATUS
-        "using torch's pybind11, and not the one in ${dir}, which cannot share types with torch")
+        "using torch's pybind11, and not the one in ${dir}, which cannot share types with torch"
+      )
       return()
     endif()
   endforeach()
@@ -71,7 +72,8 @@ function(_opbuilder_warn_of_static_runtime target closure)
     _opbuilder_note(WARNING
       "${target} is linked with ${CMAKE_MATCH_0}, which puts a second C++ runtime beside torch's.
 The two disagree on locales, and stream output can then crash."
-      FIX "remove that, since the compiler was checked to need no newer libstdc++ than torch loads")
+      FIX "remove that, since the compiler was checked to need no newer libstdc++ than torch loads"
+    )
   endif()
 endfunction()
 

@@ -1,7 +1,8 @@
 # How a target's CUDA sources are compiled: architecture flags, device linking and the launcher.
 _opbuilder_include(base/backends base/inputs base/state base/text enable/languages explain/report
   probe/architectures targets/added_architectures targets/architectures targets/libraries
-  targets/options targets/sources)
+  targets/options targets/sources
+)
 
 # The compile options for code that is built for <ours> and <theirs>.
 function(_opbuilder_architecture_options out ours theirs)
@@ -26,7 +27,8 @@ function(_opbuilder_set_source_architectures target sources architectures)
   set_property(TARGET ${target} PROPERTY _OPBUILDER_BY_SOURCE TRUE)
   foreach(source IN LISTS sources)
     _opbuilder_source_path(path "${source}" "${CMAKE_CURRENT_SOURCE_DIR}"
-      "${CMAKE_CURRENT_BINARY_DIR}")
+      "${CMAKE_CURRENT_BINARY_DIR}"
+    )
     _opbuilder_source_key(key "${path}")
     set_property(TARGET ${target} PROPERTY ${key} "${architectures}")
   endforeach()
@@ -40,7 +42,8 @@ function(_opbuilder_apply_architectures out target sources)
   _opbuilder_uncovered_architectures(added "${displaced}" "${ours};${theirs}")
   if(origin STREQUAL "torch" AND ours STREQUAL "")
     _opbuilder_note(STATUS
-      "${target}: its own flags take the place of torch's list of architectures")
+      "${target}: its own flags take the place of torch's list of architectures"
+    )
   endif()
   _opbuilder_can_add_architectures(at_build_time)
   if(NOT at_build_time)

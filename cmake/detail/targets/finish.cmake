@@ -4,7 +4,8 @@ _opbuilder_include(base/backends base/state choose/backend explain/explain expla
   targets/added_architectures targets/claims targets/conflicts targets/device_code targets/hipify
   targets/install targets/isas targets/isolation targets/jobs targets/libraries
   targets/library_names targets/linker_inputs targets/module targets/native targets/options
-  targets/precompile targets/properties targets/rpath targets/sources targets/stable)
+  targets/precompile targets/properties targets/rpath targets/sources targets/stable
+)
 
 function(_opbuilder_finish_targets)
   _opbuilder_get(targets GLOBAL PROPERTY _opbuilder_unfinished)

@@ -1,6 +1,7 @@
 # Puts _runtime/hipify.py before the compilers of a target that links HIP.
 _opbuilder_include(base/files base/json base/state explain/report explain/torch_commands
-  targets/properties)
+  targets/properties
+)
 
 function(_opbuilder_hipify_target target)
   _opbuilder_load_only(backend runtime)
@@ -19,7 +20,8 @@ function(_opbuilder_hipify_target target)
   endif()
   _opbuilder_work_dir(work)
   _opbuilder_json_object(settings "hipify=${package}" "sdk=${toolkit_root}"
-    "theirs:LIST=${work};${torch_root};${toolkit_include_dirs}")
+    "theirs:LIST=${work};${torch_root};${toolkit_include_dirs}"
+  )
   file(WRITE "${work}/hipify.json" "${settings}")
   _opbuilder_runtime_command(script hipify)
   foreach(language IN ITEMS CXX CUDA)

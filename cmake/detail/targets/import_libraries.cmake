@@ -45,7 +45,8 @@ function(_opbuilder_make_import_libraries)
     if(NOT EXISTS "${stem}.lib")
       _opbuilder_first_error(error "${made_output}\n(${made_status})")
       _opbuilder_note(WARNING "${dll} came with no import library, and none could be made: ${error}"
-        FIX "install its package again, or use a toolkit from conda or NVIDIA's installer")
+        FIX "install its package again, or use a toolkit from conda or NVIDIA's installer"
+      )
     endif()
   endwhile()
 endfunction()

@@ -1,6 +1,7 @@
 # ISAS: compiles a source once for each instruction set, through a generated file for each.
 _opbuilder_include(base/files base/run base/state base/text explain/installers explain/report
-  targets/properties targets/sources)
+  targets/properties targets/sources
+)
 
 # The architecture that the C++ compiler builds for, in the words of its own triple.
 function(_opbuilder_cpu_architecture out)
@@ -16,7 +17,8 @@ function(_opbuilder_cpu_architecture out)
       OR NOT "\n${triple_output}" MATCHES "\n([a-z0-9_]+)-[^ \n]+\n"
     )
       _opbuilder_refuse("${cxx_path} -dumpmachine does not name an architecture (${triple_status})."
-        FIX "build with GCC or Clang")
+        FIX "build with GCC or Clang"
+      )
     endif()
     string(REPLACE arm64 aarch64 cpu_architecture "${CMAKE_MATCH_1}")
     _opbuilder_save(cpu architecture)
@@ -42,7 +44,8 @@ function(_opbuilder_isa_flags out isa)
     set(flags -mcpu=native)
   elseif(isa STREQUAL "native")
     _opbuilder_note(STATUS
-      "leaving out native, since compilers have no such flag for ${architecture}")
+      "leaving out native, since compilers have no such flag for ${architecture}"
+    )
   endif()
   set(${out} "${flags}" PARENT_SCOPE)
 endfunction()
@@ -61,7 +64,8 @@ function(_opbuilder_select_isas out caller asked)
   endforeach()
   if("native" IN_LIST asked AND CMAKE_CROSSCOMPILING)
     _opbuilder_refuse("${caller}: native means this machine's CPU, but the build is for another."
-      FIX "remove native from ISAS")
+      FIX "remove native from ISAS"
+    )
   endif()
 
   set(isas scalar)
@@ -78,7 +82,8 @@ endfunction()
 function(_opbuilder_add_isa_sources caller target sources asked)
   if(MSVC)
     _opbuilder_refuse("${caller}: ISAS needs weak symbols and objcopy, which MSVC's tools lack."
-      FIX "add those sources without ISAS if(MSVC)")
+      FIX "add those sources without ISAS if(MSVC)"
+    )
   endif()
   _opbuilder_select_isas(isas "${caller}" "${asked}")
   _opbuilder_own_path(headers include)
@@ -92,14 +97,17 @@ function(_opbuilder_add_isa_sources caller target sources asked)
     elseif(NOT source MATCHES "\\.(cc|cpp|cxx|c\\+\\+|C)$" OR source MATCHES "\\$<|\"")
       _opbuilder_refuse(
         "${caller}: ISAS takes C++ files by their plain names, and ${source} is not one."
-        FIX "add it in a call without ISAS")
+        FIX "add it in a call without ISAS"
+      )
     endif()
     _opbuilder_source_path(path "${source}" "${CMAKE_CURRENT_SOURCE_DIR}"
-      "${CMAKE_CURRENT_BINARY_DIR}")
+      "${CMAKE_CURRENT_BINARY_DIR}"
+    )
     _opbuilder_get(earlier TARGET ${target} PROPERTY _OPBUILDER_ISA_SOURCES)
     if(path IN_LIST earlier)
       _opbuilder_refuse("${caller}: ${source} was given ISAS before."
-        FIX "list them all in one call")
+        FIX "list them all in one call"
+      )
     endif()
     set_property(TARGET ${target} APPEND PROPERTY _OPBUILDER_ISA_SOURCES "${path}")
     string(MD5 key "${path}")
@@ -150,7 +158,8 @@ function(_opbuilder_finish_isa_sources target)
     if(NOT EXISTS "${path}" AND NOT generated)
       get_target_property(written ${target} _OPBUILDER_ISA_WRITTEN_${key})
       _opbuilder_refuse("${target}: the source file ${written} does not exist."
-        FIX "correct its name in SOURCES")
+        FIX "correct its name in SOURCES"
+      )
     endif()
 
     get_target_property(isas ${target} _OPBUILDER_ISAS_${key})
@@ -182,7 +191,8 @@ function(_opbuilder_isolate_isas target)
   elseif(NOT nm OR NOT objcopy)
     _opbuilder_native_install(fix binutils binutils binutils)
     _opbuilder_refuse("${target}: ISAS needs nm and objcopy, and CMake did not find both."
-      FIX "${fix}")
+      FIX "${fix}"
+    )
   endif()
   _opbuilder_detail_file(script launchers/isolate_isa.sh)
   _opbuilder_get(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)

@@ -1,6 +1,7 @@
 # How many compilers may run at once.
 _opbuilder_include(base/backends base/files base/json base/state explain/record explain/report
-  probe/resources)
+  probe/resources
+)
 
 # Saves the struct `jobs` for a build of this many <sources>: `count`, `threads` and `spare_mib`.
 function(_opbuilder_count_jobs sources)

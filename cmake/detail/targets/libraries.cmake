@@ -1,7 +1,8 @@
 # What a target links.
 _opbuilder_include(base/backends base/files base/state base/systems enable/commit explain/explain
   explain/report explain/summary explain/toolkit probe/components probe/torch
-  targets/import_libraries targets/properties targets/toolkit)
+  targets/import_libraries targets/properties targets/toolkit
+)
 
 # Sets the properties, and not target_link_libraries(), so that the user may call that either way.
 function(_opbuilder_link target)
@@ -80,7 +81,8 @@ function(_opbuilder_add_library_file target written)
   cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${path}" will_be_built)
   if(NOT EXISTS "${path}" AND NOT will_be_built)
     _opbuilder_refuse("${target}: the library ${path} does not exist."
-      FIX "correct its path in LIBRARIES")
+      FIX "correct its path in LIBRARIES"
+    )
   elseif(path MATCHES "/stubs/[^/]*$")
     _opbuilder_link_without_rpath(options "${path}")
     target_link_options(${target} PUBLIC ${options})

@@ -1,6 +1,7 @@
 # Finds the libraries that LIBRARIES gives only by name.
 _opbuilder_include(base/files base/links base/state base/systems explain/installers explain/report
-  probe/torch targets/properties)
+  probe/torch targets/properties
+)
 
 # Sets <out> to the file for -l<name>, to <name> if the linker will find it, or to "".
 function(_opbuilder_find_library out target name)
@@ -113,5 +114,6 @@ function(_opbuilder_refuse_library target name)
   _opbuilder_refuse(
     "${target} needs the library '${name}', which is no target or keyword, and lib${name} is not in
   ${dirs}
-Give its path in LIBRARIES, or install it. The package's name may differ." FIX "${fix}")
+Give its path in LIBRARIES, or install it. The package's name may differ." FIX "${fix}"
+  )
 endfunction()

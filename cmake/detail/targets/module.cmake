@@ -1,7 +1,8 @@
 # What makes a target a Python module: its name and its loader.
 _opbuilder_include(base/files base/json base/state base/struct base/systems explain/explain
   explain/report probe/headers probe/torch targets/claims targets/libraries targets/native
-  targets/windows_dlls)
+  targets/windows_dlls
+)
 
 function(_opbuilder_require_python caller)
   _opbuilder_load_only(python state)
@@ -127,7 +128,8 @@ function(_opbuilder_check_module_clash target)
   _opbuilder_first_time(first "module ${folder}/${name}")
   if(NOT first)
     _opbuilder_refuse("${target} is the second module named ${name} in ${folder}."
-      FIX "set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${target})")
+      FIX "set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${target})"
+    )
   endif()
 endfunction()
 
@@ -152,6 +154,7 @@ function(_opbuilder_record_module target uses_cuda closure)
   _opbuilder_json_object(module "name=${_OPBUILDER_MODULE}" "target=${target}"
     "binary=${_OPBUILDER_DESTINATION}/${PREFIX}${OUTPUT_NAME}${SUFFIX}" "cuda:BOOL=${uses_cuda}"
     "cpu_features:LIST=${features}" "gpu_code:LIST=${gpu_code}"
-    "dll_dirs:LIST=${_OPBUILDER_DLL_DIRS}")
+    "dll_dirs:LIST=${_OPBUILDER_DLL_DIRS}"
+  )
   _opbuilder_keep_once(modules ${target} "${module}")
 endfunction()

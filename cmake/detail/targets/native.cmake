@@ -1,6 +1,7 @@
 # Code for the build machine's own CPU, and the features that a CPU needs to load it.
 _opbuilder_include(base/files base/run base/state base/text explain/report targets/module
-  targets/properties)
+  targets/properties
+)
 
 function(_opbuilder_cpu_features out)
   _opbuilder_load(native python)
@@ -12,7 +13,8 @@ function(_opbuilder_cpu_features out)
     _opbuilder_run(probe 60 "${python_executable}" -I -S -B ${script})
     if(NOT probe_status STREQUAL "0" OR NOT probe_output MATCHES "features: ([^\n]*)")
       _opbuilder_refuse("this CPU's features could not be read (${probe_status}):\n${probe_output}"
-        FIX "build without native")
+        FIX "build without native"
+      )
     endif()
     string(REPLACE " " ";" native_features "${CMAKE_MATCH_1}")
     _opbuilder_save(native features)

@@ -93,7 +93,8 @@ function(_opbuilder_raise_standard target language)
   _opbuilder_get(standard TARGET ${target} PROPERTY ${language}_STANDARD)
   if(standard LESS torch_cxx_standard OR standard EQUAL 98)
     _opbuilder_note(STATUS
-      "${target}: raised C++${standard} to C++${torch_cxx_standard}, which torch ${torch_version} needs")
+      "${target}: raised C++${standard} to C++${torch_cxx_standard}, which torch ${torch_version} needs"
+    )
     set_target_properties(${target} PROPERTIES ${language}_STANDARD ${torch_cxx_standard})
   endif()
 
@@ -120,6 +121,7 @@ function(_opbuilder_check_abi_flag target)
   math(EXPR other "1 - ${torch_cxx11_abi}")
   if("${options} ${definitions} ${inherited} ${flags}" MATCHES "_GLIBCXX_USE_CXX11_ABI=${other}")
     _opbuilder_refuse("${target} is compiled with ${CMAKE_MATCH_0}, but torch ${torch_version} was built with ${torch_cxx11_abi}."
-      FIX "remove that definition")
+      FIX "remove that definition"
+    )
   endif()
 endfunction()

@@ -1,6 +1,7 @@
 # Matches prebuilt libraries, and makes their target.
-_opbuilder_include(base/files base/inputs base/machine base/state base/systems base/tables base/text
-  explain/report probe/elf targets/import_libraries)
+_opbuilder_include(base/files base/inputs base/machine base/state base/systems base/tables
+  base/text explain/report probe/elf targets/import_libraries
+)
 
 # Sets <out> to why the library <file> cannot serve this build, or to "".
 function(_opbuilder_judge_prebuilt out file)
@@ -69,7 +70,13 @@ function(_opbuilder_match_prebuilt out caller folders places)
     _opbuilder_note(STATUS "${text}" FIX "${fix}")
     set(${out} "" PARENT_SCOPE)
   endif()
-endfunction(_opbuilder_match_prebuilt out caller folders places)
+endfunction(
+  _opbuilder_match_prebuilt
+  out
+  caller
+  folders
+  places
+)
 
 # Adds to the list <_files> what they need from <_folders> and would not find by themselves.
 # Vendors count on LD_LIBRARY_PATH for that.

@@ -1,6 +1,7 @@
 # Where opbuilder_find_prebuilt() looks. These read its arg_* variables.
-_opbuilder_include(base/backends base/files base/inputs base/state base/struct choose/sdk_candidates
-  enable/commit explain/report probe/python probe/torch)
+_opbuilder_include(base/backends base/files base/inputs base/state base/struct
+  choose/sdk_candidates enable/commit explain/report probe/python probe/torch
+)
 
 function(_opbuilder_check_prebuilt_arguments caller target)
   _opbuilder_backends_with(sdks toolkit sdk)
@@ -14,22 +15,27 @@ function(_opbuilder_check_prebuilt_arguments caller target)
   if(NOT "${stray}" STREQUAL "")
     list(GET stray 0 word)
     _opbuilder_refuse("${caller}: unknown keyword or stray argument '${word}'."
-      FIX "use PATTERNS, PATHS, PACKAGES, SDK, OPTIONAL or QUIET")
+      FIX "use PATTERNS, PATHS, PACKAGES, SDK, OPTIONAL or QUIET"
+    )
   elseif("${arg_PATTERNS}" STREQUAL "")
     _opbuilder_refuse("${caller}: no file is named."
-      FIX "give patterns such as PATTERNS libvendor*.so")
+      FIX "give patterns such as PATTERNS libvendor*.so"
+    )
   elseif(NOT "${bad_packages}" STREQUAL "")
     _opbuilder_refuse("${caller}: '${bad_packages}' is no name that Python imports."
-      FIX "give that name in PACKAGES, or a folder in PATHS")
+      FIX "give that name in PACKAGES, or a folder in PATHS"
+    )
   elseif(
     "SDK" IN_LIST arg_KEYWORDS_MISSING_VALUES
     OR (DEFINED arg_SDK AND NOT arg_SDK IN_LIST sdks)
   )
     _opbuilder_refuse("${caller}: '${arg_SDK}' is no SDK that OpBuilder knows."
-      FIX "use one of ${names}, or give its folders in PATHS")
+      FIX "use one of ${names}, or give its folders in PATHS"
+    )
   elseif(TARGET "${target}")
     _opbuilder_refuse("${caller}: there is a target of that name already."
-      FIX "choose another name, or call this once")
+      FIX "choose another name, or call this once"
+    )
   endif()
 endfunction()
 

@@ -1,6 +1,7 @@
 # Puts _runtime/compile.py, which precompiles torch's headers, before a target's compiler.
 _opbuilder_include(base/cache base/files base/inputs base/json base/state explain/report
-  targets/properties)
+  targets/properties
+)
 
 function(_opbuilder_use_precompiled_headers target)
   _opbuilder_load(python cxx jobs)
@@ -31,7 +32,8 @@ function(_opbuilder_use_precompiled_headers target)
   string(TOUPPER "${limit}" upper)
   if(NOT upper MATCHES "^$|^[0-9]+(\\.[0-9]+)? *[KMGT]?(I?B)?$")
     _opbuilder_refuse("OPBUILDER_CACHE_SIZE=${limit} is not a size."
-      FIX "write one such as 500M or 10G")
+      FIX "write one such as 500M or 10G"
+    )
   endif()
   string(COMPARE EQUAL "${cxx_id}" GNU gcc)
   set(eager ${reloads})
@@ -43,7 +45,8 @@ function(_opbuilder_use_precompiled_headers target)
     set(spare_memory TRUE)
   endif()
   _opbuilder_json_object(settings "cache=${root}" "limit=${limit}" "views=${work}" "gcc:BOOL=${gcc}"
-    "reloads:BOOL=${reloads}" "eager:BOOL=${eager}" "spare_memory:BOOL=${spare_memory}")
+    "reloads:BOOL=${reloads}" "eager:BOOL=${eager}" "spare_memory:BOOL=${spare_memory}"
+  )
   file(WRITE "${work}/precompile.json" "${settings}")
   _opbuilder_runtime_command(script compile)
   set_property(

@@ -1,6 +1,7 @@
 # Checks of what an op needs from the machine, for opbuilder.OpBuilder.
 _opbuilder_include(base/files base/run base/state explain/explain explain/report explain/wording
-  probe/linking targets/import_libraries targets/libraries targets/library_names)
+  probe/linking targets/import_libraries targets/libraries targets/library_names
+)
 
 function(_opbuilder_require_command what name)
   _opbuilder_load(python)
@@ -8,7 +9,8 @@ function(_opbuilder_require_command what name)
   if(NOT _opbuilder_command)
     _opbuilder_refuse(
       "${what} needs the command '${name}', which is not on PATH or in ${python_prefix}/bin."
-      FIX "install the package that has it")
+      FIX "install the package that has it"
+    )
   endif()
 endfunction()
 
@@ -55,7 +57,8 @@ function(_opbuilder_require_functions target name)
     _opbuilder_run(link 60 "${cxx_path}" ${command})
     if(NOT link_status STREQUAL "0")
       _opbuilder_refuse("${target} needs the function ${symbol}, which ${library} does not have."
-        FIX "install a newer lib${name}")
+        FIX "install a newer lib${name}"
+      )
     endif()
   endforeach()
 endfunction()
@@ -78,7 +81,8 @@ function(_opbuilder_supported_architectures out what supported)
     foreach(rule IN LISTS supported)
       if(NOT rule MATCHES "^([0-9]+)\\.([0-9])([af+]?)$")
         _opbuilder_refuse("${what}: '${rule}' is no architecture."
-          FIX "write one like 8.6, 9.0a or 8.0+")
+          FIX "write one like 8.6, 9.0a or 8.0+"
+        )
       endif()
       set(floor ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
       if(number EQUAL floor AND CMAKE_MATCH_3 MATCHES "[af]")
@@ -93,7 +97,8 @@ function(_opbuilder_supported_architectures out what supported)
     list(JOIN archs_list " " wanted)
     _opbuilder_origin_words(origin "${archs_origin}")
     _opbuilder_refuse("${what} supports the architectures ${supported}, and the build is for ${wanted} (from ${origin})."
-      FIX "to build for another GPU, name it in TORCH_CUDA_ARCH_LIST")
+      FIX "to build for another GPU, name it in TORCH_CUDA_ARCH_LIST"
+    )
   endif()
   set(${out} "${kept}" PARENT_SCOPE)
 endfunction()

@@ -1,6 +1,7 @@
 # Where a binary looks for its libraries, in the build tree and once installed.
 _opbuilder_include(base/state base/systems explain/settings probe/torch targets/build_rpath
-  targets/properties targets/windows_dlls)
+  targets/properties targets/windows_dlls
+)
 
 function(_opbuilder_warn_of_inherited_rpaths target)
   get_target_property(type ${target} TYPE)

@@ -54,7 +54,8 @@ function(_opbuilder_check_sources out target)
   _opbuilder_get(sources TARGET ${target} PROPERTY SOURCES)
   if("${sources}" STREQUAL "")
     _opbuilder_refuse("${target} has only CUDA sources, and CUDA is off."
-      FIX "add a C++ source, or make the target only if(OpBuilder_CUDA_FOUND)")
+      FIX "add a C++ source, or make the target only if(OpBuilder_CUDA_FOUND)"
+    )
   endif()
 
   _opbuilder_target_variable(fallback ${target} _OpBuilder_CUDA_FALLBACK)
@@ -75,7 +76,8 @@ function(_opbuilder_check_sources out target)
     if(NOT EXISTS "${path}" AND NOT generated AND NOT in_build_tree AND NOT conditional)
       cmake_path(ABSOLUTE_PATH written BASE_DIRECTORY "${source_dir}")
       _opbuilder_refuse("${target}: the source file ${written} does not exist."
-        FIX "correct its name in SOURCES, where it is relative to ${source_dir}")
+        FIX "correct its name in SOURCES, where it is relative to ${source_dir}"
+      )
     endif()
 
     _opbuilder_source_language(language ${target} "${path}")
@@ -89,7 +91,8 @@ function(_opbuilder_check_sources out target)
       _opbuilder_refuse_language(${target} ${language} "${written}")
     elseif(NOT enabled AND NOT (language STREQUAL "CUDA" AND fallback))
       _opbuilder_note(WARNING
-        "${target}: ${language} is not enabled, so ${written} will be skipped even if its condition holds.")
+        "${target}: ${language} is not enabled, so ${written} will be skipped even if its condition holds."
+      )
     endif()
   endforeach()
   set(${out} "${cuda_sources}" PARENT_SCOPE)

@@ -15,11 +15,13 @@ function(
   if(NOT version MATCHES "^[0-9]+\\.[0-9]+$" OR version VERSION_LESS oldest)
     _opbuilder_refuse(
       "${target}: ${keyword} is '${version}', and must be a ${what} version from ${oldest} on."
-      FIX "write ${keyword} ${oldest}")
+      FIX "write ${keyword} ${oldest}"
+    )
   elseif(version VERSION_GREATER present)
     _opbuilder_refuse(
       "${target}: ${keyword} is ${version}, but this environment has ${what} ${present}."
-      FIX "build with ${what} ${version} or later")
+      FIX "build with ${what} ${version} or later"
+    )
   endif()
 endfunction()
 
@@ -53,7 +55,8 @@ function(_opbuilder_use_limited_api target version)
   _opbuilder_is_free_threaded(free_threaded)
   if(free_threaded)
     _opbuilder_note(STATUS
-      "${target}: a free-threaded Python has no limited API, so it is not used")
+      "${target}: a free-threaded Python has no limited API, so it is not used"
+    )
     return()
   endif()
   _opbuilder_version_macro(macro ${version} 0000)
@@ -76,7 +79,8 @@ function(_opbuilder_symbol_check_arguments out target)
   endforeach()
   if(NOT arguments STREQUAL "" AND MSVC)
     _opbuilder_note(STATUS
-      "${target}: its symbols are not checked against the stable ABI on Windows")
+      "${target}: its symbols are not checked against the stable ABI on Windows"
+    )
     set(arguments "")
   elseif(NOT arguments STREQUAL "")
     _opbuilder_python_include_dirs(dirs)
@@ -91,6 +95,7 @@ function(_opbuilder_refuse_torch_python target closure)
   get_target_property(limited ${target} _OPBUILDER_LIMITED_API)
   if((stable OR limited) AND "OpBuilder::TorchPython" IN_LIST closure)
     _opbuilder_refuse("${target} asks for a stable ABI, but links OpBuilder::TorchPython, which fits one torch and one Python."
-      FIX "register operators with STABLE_TORCH_LIBRARY or TORCH_LIBRARY, and do not link that target")
+      FIX "register operators with STABLE_TORCH_LIBRARY or TORCH_LIBRARY, and do not link that target"
+    )
   endif()
 endfunction()

@@ -1,6 +1,7 @@
 # What a target gets at the call that makes it. finish.cmake has the rest.
 _opbuilder_include(base/systems base/text targets/architectures targets/finish targets/libraries
-  targets/library_names targets/options targets/sources targets/stable targets/windows_dlls)
+  targets/library_names targets/options targets/sources targets/stable targets/windows_dlls
+)
 
 # Makes the target from the caller's arg_* variables. <type> is MODULE, SHARED or STATIC.
 function(_opbuilder_start_target target type)

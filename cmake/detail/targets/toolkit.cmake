@@ -1,6 +1,7 @@
 # The imported targets for the toolkit's components, and OpBuilder::TorchCUDA.
 _opbuilder_include(base/backends base/state base/tables base/text probe/torch
-  targets/compiler_options targets/import_libraries targets/windows_options)
+  targets/compiler_options targets/import_libraries targets/windows_options
+)
 
 # Defines <namespace>::<component> for each component that was found.
 function(_opbuilder_define_toolkit_targets namespace)

@@ -1,7 +1,8 @@
 # The imported targets OpBuilder::Torch and ::TorchPython.
 _opbuilder_include(base/links base/state base/systems base/text enable/editable explain/explain
   probe/headers probe/torch targets/compiler_options targets/isolation targets/programs
-  targets/windows_options)
+  targets/windows_options
+)
 
 function(_opbuilder_define_torch_targets)
   if(TARGET OpBuilder::Torch)

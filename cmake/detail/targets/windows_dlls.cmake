@@ -1,6 +1,7 @@
 # What a target needs on Windows, where a binary cannot say where its DLLs are.
 _opbuilder_include(base/files base/json base/state base/tables explain/report probe/python
-  probe/torch targets/libraries targets/module targets/properties targets/rpath)
+  probe/torch targets/libraries targets/module targets/properties targets/rpath
+)
 
 # The folders of the DLL that belongs to the import library <file>.
 function(_opbuilder_dll_dirs_beside out file)
@@ -132,7 +133,8 @@ function(_opbuilder_windows_start_target target type)
     if(library STREQUAL "")
       _opbuilder_load(python)
       _opbuilder_refuse("${target} needs Python's import library, and ${python_executable} has none in its folder libs."
-        FIX "use a Python from conda or from its own installer, not an embedded one")
+        FIX "use a Python from conda or from its own installer, not an embedded one"
+      )
     endif()
     # Python.h asks the linker for it by name.
     cmake_path(GET library PARENT_PATH folder)
@@ -141,6 +143,7 @@ function(_opbuilder_windows_start_target target type)
   endif()
   if(CMAKE_BUILD_TYPE STREQUAL "Debug")
     _opbuilder_note(STATUS
-      "this is a Debug build, which is CMake's default with MSVC. For fast code, add -DCMAKE_BUILD_TYPE=Release")
+      "this is a Debug build, which is CMake's default with MSVC. For fast code, add -DCMAKE_BUILD_TYPE=Release"
+    )
   endif()
 endfunction()

@@ -1,6 +1,7 @@
 # The options that torch's headers and libraries need from MSVC.
 _opbuilder_include(base/state base/systems base/text explain/report probe/msvc_environment
-  probe/python probe/torch targets/compiler_options targets/import_libraries)
+  probe/python probe/torch targets/compiler_options targets/import_libraries
+)
 
 # Sets <out> to the flag that makes the compiler call the OpenMP runtime that torch has loaded.
 function(_opbuilder_windows_openmp_flag out)
@@ -18,7 +19,8 @@ function(_opbuilder_windows_torch_options)
   _opbuilder_torch_libraries(c10 c10)
   if(c10 STREQUAL "")
     _opbuilder_refuse("${torch_home} has a torch for Linux, but the build is for Windows."
-      FIX "configure with -DTorch_DIR=<a libtorch for Windows>, and name no interpreter")
+      FIX "configure with -DTorch_DIR=<a libtorch for Windows>, and name no interpreter"
+    )
   endif()
   _opbuilder_msvc_flags(flags)
   target_compile_options(OpBuilder::Torch INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")

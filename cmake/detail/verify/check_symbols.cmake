@@ -1,4 +1,5 @@
-# Checks that a binary needs only the stable parts of torch and Python. Included by after_link.cmake.
+# Checks that a binary needs only the stable parts of torch and Python. Included by
+# after_link.cmake.
 #
 # A C function is stable if the headers still declare it under the version macro that was asked for.
 

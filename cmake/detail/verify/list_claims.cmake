@@ -40,12 +40,14 @@ foreach(library IN LISTS LIBRARIES)
   registrations(registers "${FILE_${library}}" "${OBJECTS_${library}}")
   file(MD5 "${FILE_${library}}" content)
   _opbuilder_json_object(item "file=${NAME_${library}}" "label=${NAME_${library}} of ${PROJECT}"
-    "content=${content}" "registers:LIST=${registers}")
+    "content=${content}" "registers:LIST=${registers}"
+  )
   _opbuilder_json_append(items "${item}")
 endforeach()
 registrations(registers "${BINARY}" "${OBJECTS}")
 _opbuilder_json_object(claims "label=${MODULE}" "registers:LIST=${registers}"
-  "libraries:JSON=[${items}]")
+  "libraries:JSON=[${items}]"
+)
 
 if(NOT CLAIMS STREQUAL "")
   file(WRITE "${CLAIMS}" "${claims}")

@@ -1,12 +1,14 @@
 # NVIDIA's toolkit, with Clang in nvcc's place.
 _opbuilder_include(backends/clang/choose backends/clang/enable backends/clang/targets base/backends
   base/tables choose/cuda_architectures choose/cuda_default choose/toolkit explain/architectures
-  explain/toolkit_commands probe/gpus targets/toolkit)
+  explain/toolkit_commands probe/gpus targets/toolkit
+)
 
 _opbuilder_entry(backend clang LABEL CUDA STEPS clang RUNTIME cuda WARP_SIZES .=32
   LANGUAGES cuda
   FLAGS --cuda-path=<root> -Wno-unknown-cuda-version
-  DEVICE_LINK --offload-new-driver --offload-link)
+  DEVICE_LINK --offload-new-driver --offload-link
+)
 
 _opbuilder_register_steps(clang TOOLKIT cuda COMPILER clang
   FIND_RUNTIME _opbuilder_choose_cuda_runtime
@@ -27,4 +29,5 @@ _opbuilder_register_steps(clang TOOLKIT cuda COMPILER clang
   LAUNCHER _opbuilder_clang_launcher
   DEFINE_RUNTIME _opbuilder_cuda_define_runtime
   DEFINE_COMPILER _opbuilder_clang_define_compiler
-  LINK_DEVICE_CODE _opbuilder_clang_link_device_code)
+  LINK_DEVICE_CODE _opbuilder_clang_link_device_code
+)

@@ -1,7 +1,9 @@
-# Chooses NVIDIA's toolkit, of which Clang needs nvcc's own tools and device library, and a Clang for it.
+# Chooses NVIDIA's toolkit, of which Clang needs nvcc's own tools and device library, and a Clang
+# for it.
 _opbuilder_include(backends/clang/choose_compiler base/backends base/state base/struct
   choose/backend choose/choices choose/compiler_candidates choose/search choose/toolkit
-  probe/compiler)
+  probe/compiler
+)
 
 function(_opbuilder_clang_choose out)
   set(${out} "" PARENT_SCOPE)

@@ -1,7 +1,8 @@
 # Chooses the Clang that compiles .cu files, for any maker's toolkit.
 _opbuilder_include(base/backends base/files base/inputs base/state base/struct
   choose/compiler_candidates choose/compiler_judge choose/search choose/trial probe/compiler
-  probe/linking)
+  probe/linking
+)
 
 # Sets <out> to what <compiler> takes after -x, and <out_architecture> to the default for that.
 function(_opbuilder_clang_language out out_architecture compiler)
@@ -15,7 +16,8 @@ function(_opbuilder_clang_language out out_architecture compiler)
     set(refused "")
     if(left GREATER 0)
       _opbuilder_cached_answer(refused "${compiler}" "(not recognized)" -x ${${out}} "-###" -c
-        empty)
+        empty
+      )
     endif()
     if(refused STREQUAL "")
       break()
@@ -65,9 +67,19 @@ function(_opbuilder_trial_clang out compiler needs)
   # Clang's own default may be older than the toolkit knows.
   _opbuilder_clang_language(ignored architecture "${path}")
   _opbuilder_call_step(architecture_flags target ${architecture} ${need_architecture})
-  list(APPEND flags ${toolkit_includes} ${torch_flags} ${definitions} ${target} -fPIC -c trial.cpp)
+  list(
+    APPEND flags
+    ${toolkit_includes}
+    ${torch_flags}
+    ${definitions}
+    ${target}
+    -fPIC
+    -c
+    trial.cpp
+  )
   _opbuilder_cached_trial(error FALSE "${path}" "clang|${toolkit_stamp}|${flags}" "${path}"
-    ${flags})
+    ${flags}
+  )
   set(${out} "")
   if(NOT error STREQUAL "")
     string(REGEX MATCH "curand_[a-z0-9_]*\\.h. file not found" lacks_curand "${error}")
@@ -107,9 +119,11 @@ function(_opbuilder_choose_clang out needs lister)
   endif()
 
   _opbuilder_struct(needs "${needs}" versions=_opbuilder_judge_clang_versions
-    trial=_opbuilder_trial_clang)
+    trial=_opbuilder_trial_clang
+  )
   _opbuilder_search(result _opbuilder_locate_compiler _opbuilder_judge_compiler "${needs}"
-    "${candidates}")
+    "${candidates}"
+  )
   _opbuilder_unpack(best "${result}")
   _opbuilder_field(root "${needs}" root)
   set(problem "")

@@ -1,6 +1,7 @@
 # Why no Clang compiles .cu files.
 _opbuilder_include(base/backends base/state base/struct explain/candidates explain/installers
-  explain/settings explain/wording probe/conda probe/linking)
+  explain/settings explain/wording probe/conda probe/linking
+)
 
 function(_opbuilder_explain_no_clang)
   _opbuilder_load_only(backend label toolkit)

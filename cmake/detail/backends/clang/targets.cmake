@@ -1,4 +1,5 @@
-# What targets need for Clang. It links device code as part of the one link, which it must then drive.
+# What targets need for Clang. It links device code as part of the one link, which it must then
+# drive.
 _opbuilder_include(base/backends base/run base/state explain/report targets/compiler_options)
 
 function(_opbuilder_clang_define_compiler)
@@ -9,7 +10,8 @@ endfunction()
 # Refuses if Clang would call a tool that it lacks for the command line that follows.
 function(_opbuilder_require_clangs_tools target)
   _opbuilder_load(clang)
-  _opbuilder_ask(plan "${clang_path}" "-###" ${ARGN} /dev/null)
+  _opbuilder_ask(plan "${clang_path}" "-###" ${ARGN} /dev/null
+  )
   # It prints a full path for each that it has found.
   string(REGEX MATCHALL "\n \"(clang|llvm)-[-a-z]+\"" missing "${plan_output}")
   if(NOT missing STREQUAL "")
@@ -18,7 +20,8 @@ function(_opbuilder_require_clangs_tools target)
     list(JOIN missing " and " missing)
     _opbuilder_refuse(
       "${target}: linking device code separately needs ${missing}, which ${clang_path} lacks."
-      FIX "use a Clang that has its tools, such as Debian's with clang-tools, or -DOPBUILDER_BACKEND=nvcc")
+      FIX "use a Clang that has its tools, such as Debian's with clang-tools, or -DOPBUILDER_BACKEND=nvcc"
+    )
   endif()
 endfunction()
 
@@ -27,7 +30,8 @@ function(_opbuilder_clang_link_device_code target)
   get_target_property(type ${target} TYPE)
   if(NOT backend_device_link OR type STREQUAL "STATIC_LIBRARY")
     _opbuilder_refuse("${target}: with ${backend_label} and Clang, OpBuilder cannot link this target's device code separately."
-      FIX "keep each __device__ function in the file that calls it, or in a header")
+      FIX "keep each __device__ function in the file that calls it, or in a header"
+    )
   endif()
   _opbuilder_call_step(architecture_flags architectures ${ARGN})
   set(common -fgpu-rdc -Qunused-arguments)

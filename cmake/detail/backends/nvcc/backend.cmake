@@ -1,7 +1,8 @@
 # NVIDIA's toolkit, with nvcc and a host compiler.
 _opbuilder_include(backends/nvcc/choose backends/nvcc/enable backends/nvcc/targets base/backends
   base/tables choose/cuda_architectures choose/cuda_default choose/toolkit explain/architectures
-  explain/toolkit_commands probe/gpus targets/toolkit)
+  explain/toolkit_commands probe/gpus targets/toolkit
+)
 
 _opbuilder_entry(backend nvcc LABEL CUDA STEPS nvcc RUNTIME cuda WARP_SIZES .=32)
 
@@ -24,4 +25,5 @@ _opbuilder_register_steps(nvcc TOOLKIT cuda COMPILER nvcc
   LAUNCHER _opbuilder_nvcc_launcher
   DEFINE_RUNTIME _opbuilder_cuda_define_runtime
   DEFINE_COMPILER _opbuilder_nvcc_define_compiler
-  LINK_DEVICE_CODE _opbuilder_nvcc_link_device_code)
+  LINK_DEVICE_CODE _opbuilder_nvcc_link_device_code
+)

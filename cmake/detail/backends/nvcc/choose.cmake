@@ -1,6 +1,7 @@
 # Chooses a toolkit and a host compiler for its nvcc.
 _opbuilder_include(base/state base/struct choose/choices choose/compilers choose/toolkit
-  choose/toolkit_candidates probe/compiler probe/toolkit)
+  choose/toolkit_candidates probe/compiler probe/toolkit
+)
 
 # If no host compiler fits the best toolkit, one may fit the next two. If not, the refusal is about
 # the best.
@@ -8,13 +9,17 @@ function(_opbuilder_nvcc_choose out)
   _opbuilder_load_only(toolkit root)
   _opbuilder_load_only(host path origin)
   if(CMAKE_CUDA_COMPILER_LOADED)
-    # A project that uses the modules alone may have enabled CUDA with other programs than they chose.
+    # A project that uses the modules alone may have enabled CUDA with other programs than they
+    # chose.
     _opbuilder_nvcc_root(root "${CMAKE_CUDA_COMPILER}")
     _opbuilder_real_compiler(compiler "${CMAKE_CUDA_HOST_COMPILER}")
     if(NOT root STREQUAL toolkit_root)
       _opbuilder_assume(toolkit "")
       _opbuilder_assume(host "")
-    elseif(NOT compiler STREQUAL host_path AND NOT host_origin MATCHES ":CMAKE_CUDA_FLAGS$|^nvcc_default$")
+    elseif(
+      NOT compiler STREQUAL host_path
+      AND NOT host_origin MATCHES ":CMAKE_CUDA_FLAGS$|^nvcc_default$"
+    )
       _opbuilder_assume(host "")
     endif()
   endif()

@@ -2,10 +2,11 @@
 #
 # Each step here sets CMAKE_* variables in its caller's scope, which must be a file's.
 _opbuilder_include(backends/nvcc/enable_cache base/files base/state base/systems enable/languages
-  enable/msvc probe/architectures)
+  enable/msvc probe/architectures
+)
 
 function(_opbuilder_nvcc_set_compiler)
-  _opbuilder_first_time(first "offer CUDA")
+  _opbuilder_first_time(first "set nvcc")
   if(NOT first)
     return()
   endif()

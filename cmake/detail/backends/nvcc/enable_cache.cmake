@@ -8,14 +8,40 @@ _opbuilder_include(base/cache base/state enable/languages probe/compiler probe/g
 function(_opbuilder_cuda_detection_key out)
   # The description names the GPUs that "native" stands for.
   _opbuilder_visible_gpus(key)
-  set(names VERSION ROOT GENERATOR BUILD_TYPE TOOLCHAIN_FILE SYSROOT LINKER LINKER_TYPE AR RANLIB
-    CUDA_COMPILER CUDA_HOST_COMPILER CUDA_FLAGS CUDA_FLAGS_INIT CUDA_RUNTIME_LIBRARY EXE_LINKER_FLAGS
-    TRY_COMPILE_TARGET_TYPE USER_MAKE_RULES_OVERRIDE)
+  set(
+    names
+    VERSION
+    ROOT
+    GENERATOR
+    BUILD_TYPE
+    TOOLCHAIN_FILE
+    SYSROOT
+    LINKER
+    LINKER_TYPE
+    AR
+    RANLIB
+    CUDA_COMPILER
+    CUDA_HOST_COMPILER
+    CUDA_FLAGS
+    CUDA_FLAGS_INIT
+    CUDA_RUNTIME_LIBRARY
+    EXE_LINKER_FLAGS
+    TRY_COMPILE_TARGET_TYPE
+    USER_MAKE_RULES_OVERRIDE
+  )
   foreach(name IN LISTS names)
     string(APPEND key "|${CMAKE_${name}}")
   endforeach()
-  set(names CUDAFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH
-    CONDA_BUILD_SYSROOT)
+  set(
+    names
+    CUDAFLAGS
+    NVCC_PREPEND_FLAGS
+    NVCC_APPEND_FLAGS
+    CPATH
+    CPLUS_INCLUDE_PATH
+    LIBRARY_PATH
+    CONDA_BUILD_SYSROOT
+  )
   foreach(name IN LISTS names)
     string(APPEND key "|$ENV{${name}}")
   endforeach()

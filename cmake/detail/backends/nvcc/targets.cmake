@@ -1,6 +1,7 @@
 # What targets need for nvcc.
 _opbuilder_include(base/backends base/state probe/cpu_folder targets/compiler_options
-  targets/libraries)
+  targets/libraries
+)
 
 function(_opbuilder_nvcc_define_compiler)
   _opbuilder_load(host)

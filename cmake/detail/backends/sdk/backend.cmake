@@ -1,7 +1,8 @@
 # Another maker's SDK, with its own Clang. Each maker is a file of data in vendors/.
 _opbuilder_include(backends/clang/enable backends/clang/targets backends/sdk/choose
   backends/sdk/choose_architectures backends/sdk/explain backends/sdk/probe backends/sdk/targets
-  base/backends)
+  base/backends
+)
 
 _opbuilder_register_steps(sdk TOOLKIT sdk COMPILER clang
   FIND_RUNTIME _opbuilder_choose_sdk
@@ -22,4 +23,5 @@ _opbuilder_register_steps(sdk TOOLKIT sdk COMPILER clang
   LAUNCHER _opbuilder_clang_launcher
   DEFINE_RUNTIME _opbuilder_sdk_define_runtime
   DEFINE_COMPILER _opbuilder_clang_define_compiler
-  LINK_DEVICE_CODE _opbuilder_clang_link_device_code)
+  LINK_DEVICE_CODE _opbuilder_clang_link_device_code
+)

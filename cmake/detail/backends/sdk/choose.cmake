@@ -1,7 +1,8 @@
 # Chooses another maker's SDK, which takes the place of the toolkit, and its Clang.
 _opbuilder_include(backends/clang/choose_compiler backends/sdk/probe base/files base/inputs
   base/links base/state base/struct base/tables choose/choices choose/sdk_candidates choose/search
-  probe/torch)
+  probe/torch
+)
 
 # As _opbuilder_search() describes.
 function(_opbuilder_locate_sdk out candidate)
@@ -95,7 +96,8 @@ function(_opbuilder_choose_sdk out)
   list(APPEND includes ${its_include_dirs})
   _opbuilder_depend_on(${its_include_dirs} ${its_library_dirs})
   _opbuilder_struct(${out} subject=toolkit "${sdk}" stamp includes refusals notes nvcc=
-    missing_common= cache_entry=_OPBUILDER_SDK_${backend_name})
+    missing_common= cache_entry=_OPBUILDER_SDK_${backend_name}
+  )
   return(PROPAGATE ${out})
 endfunction()
 

@@ -1,6 +1,7 @@
 # Architectures that are plain names, such as gfx90a.
 _opbuilder_include(backends/clang/choose_compiler backends/sdk/probe base/inputs base/state
-  base/struct choose/architectures choose/choices probe/architectures probe/linking)
+  base/struct choose/architectures choose/choices probe/architectures probe/linking
+)
 
 function(_opbuilder_sdk_architecture_flags out)
   _opbuilder_load_only(backend architecture)
@@ -28,7 +29,8 @@ function(_opbuilder_why_unknown out name)
   _opbuilder_sdk_architecture_flags(flag ${name})
   set(pattern "error: ([^;\n]*)")
   _opbuilder_cached_answer(${out} "${clang_path}" "${pattern}" ${clang_flags} ${flag} "-###" -c
-    empty)
+    empty
+  )
   return(PROPAGATE ${out})
 endfunction()
 

@@ -1,12 +1,15 @@
 # Why no SDK or architecture fits, and the command that installs an SDK.
-_opbuilder_include(backends/sdk/probe base/files base/state base/struct base/text explain/candidates
-  explain/installers explain/report explain/settings explain/torch_commands explain/wording
-  probe/python probe/torch)
+_opbuilder_include(backends/sdk/probe base/files base/state base/struct base/text
+  explain/candidates explain/installers explain/report explain/settings explain/torch_commands
+  explain/wording probe/python probe/torch
+)
 
 _opbuilder_wording(other_sdk_minor
-  "@backend_label@'s runtime is @version@, and torch's is @wanted@")
+  "@backend_label@'s runtime is @version@, and torch's is @wanted@"
+)
 _opbuilder_wording(no_sdk_architecture
-  "no GPU is visible, and the compiler knows none of torch's architectures.")
+  "no GPU is visible, and the compiler knows none of torch's architectures."
+)
 _opbuilder_wording(no_sdk_architecture.fix "set @variable@ to those to build for")
 
 # The command that completes an SDK which came with torch as wheels, or "" if it did not.
@@ -125,7 +128,8 @@ function(_opbuilder_sdk_check_gpu_fit)
   foreach(gpu IN LISTS gpus)
     if(NOT " ${list} " MATCHES " ${gpu}[ :]|-generic")
       _opbuilder_note(STATUS "code for ${list} will not run on this machine's ${gpu}."
-        FIX "add it to ${variable}" SUBJECT architectures)
+        FIX "add it to ${variable}" SUBJECT architectures
+      )
     endif()
   endforeach()
 endfunction()

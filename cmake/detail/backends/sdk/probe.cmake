@@ -1,6 +1,7 @@
 # What an SDK's root holds, and this machine's GPUs of its maker.
 _opbuilder_include(base/files base/inputs base/run base/state base/struct base/systems base/tables
-  base/trust probe/components probe/versions)
+  base/trust probe/components probe/versions
+)
 
 # Sets <out_version> (major.minor) and <out_full> to the version of the runtime in <include_dirs>.
 function(_opbuilder_sdk_version out_version out_full include_dirs)
@@ -74,7 +75,8 @@ function(_opbuilder_inspect_sdk out root)
     _opbuilder_struct(fields "${fields}" "${name}_headers=${folder}" "${name}_library=${file}")
   endforeach()
   _opbuilder_struct(${out} root include_dirs library_dirs version full_version found missing
-    "${fields}")
+    "${fields}"
+  )
   return(PROPAGATE ${out})
 endfunction()
 

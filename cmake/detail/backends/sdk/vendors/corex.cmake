@@ -18,4 +18,5 @@ _opbuilder_entry(backend corex LABEL CoreX TORCH "corex|^cuda10\\.2$" STEPS sdk 
   ARCHITECTURE_VARIABLES COREX_ARCH
   QUERY ixsmi -L
   GPUS "BI-V100=ivcore10" "BI-V150|MR-V[0-9]+=ivcore11"
-  WARP_SIZES .=64)
+  WARP_SIZES .=64
+)

@@ -31,4 +31,5 @@ _opbuilder_entry(backend rocm LABEL ROCm TORCH "^hip$" STEPS sdk RUNTIME hip
   ARCHITECTURE_VARIABLES CMAKE_HIP_ARCHITECTURES PYTORCH_ROCM_ARCH
   QUERY rocminfo
   GPUS "^ *Name: +(gfx[0-9a-f]+) *$=\\1"
-  WARP_SIZES "^gfx1[0-9]([0-9][0-9a-f]|-)=32" .=64)
+  WARP_SIZES "^gfx1[0-9]([0-9][0-9a-f]|-)=32" .=64
+)
