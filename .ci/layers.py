@@ -87,6 +87,9 @@ def faults(root: Path, fix: bool) -> Iterator[str]:
                 yield f"{where}: calls {name} in {owners[name].name}, which is not below it"
         uses.setdefault(file.folder, set()).update({o.folder for o in others} - {file.folder})
 
+        if file.name.startswith("backends/") and file.layer == "choose":
+            # Nothing below knows of a back end's words, so what returns their codes brings them.
+            others |= {f for f in files if f.name == f"{file.folder}/explain"}
         wanted = with_includes(file, sorted(other.name for other in others))
         if fix and wanted != file.text:
             file.path.write_text(wanted, "utf-8")

@@ -59,9 +59,7 @@ def shared_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_toolkit():
     """The root and release of a real toolkit on this machine."""
-    return toolkit.find() or pytest.skip(
-        "needs a real toolkit outside conda, and none is installed"
-    )
+    return toolkit.find() or pytest.skip("needs a real toolkit outside conda")
 
 
 @pytest.fixture(scope="session")

@@ -55,11 +55,10 @@ def test_each_file_can_be_included_first(folder):
 
 @pytest.mark.parametrize("step", ["HAVE_BF61 _opbuilder_sdk_have_bf16", ""])
 def test_a_missing_step_is_an_error(cpu, copy, step):
-    edit(
-        copy / "cmake/detail/backends/sdk/backend.cmake", "HAVE_BF16 _opbuilder_sdk_have_bf16", step
-    )
+    edit(copy / "cmake/detail/backends/sdk/steps.cmake", "HAVE_BF16 _opbuilder_sdk_have_bf16", step)
     cpu.write("find_package(OpBuilder REQUIRED)")
-    cpu.configure(f"-DOpBuilder_DIR={copy}/cmake").fails("back end sdk has no function for its")
+    result = cpu.configure(f"-DOpBuilder_DIR={copy}/cmake", "-DOPBUILDER_BACKEND=rocm")
+    result.fails("back end sdk has no function for its")
 
 
 def test_a_struct_keeps_any_text(folder):
@@ -123,7 +122,8 @@ def test_a_build_folder_of_the_first_release_still_builds(cuda, folder, generato
     cuda.generator = generator
     cuda.options = [f"-DCMAKE_TOOLCHAIN_FILE={package}/cmake/detail/scripts/run_toolchain.cmake"]
     cuda.env["TORCH_CUDA_ARCH_LIST"] = "8.0"
-    body = "find_package(OpBuilder REQUIRED COMPONENTS CUDA)\nadd_torch_extension(m SOURCES m.cpp k.cu)"
+    body = "find_package(OpBuilder REQUIRED COMPONENTS CUDA)\n"
+    body += "add_torch_extension(m SOURCES m.cpp k.cu)"
     cuda.write(body, files={"m.cpp": mocks.MODULE, "k.cu": "__global__ void k() {}"})
     cuda.configure().ok()
     cuda.build().ok()

@@ -28,9 +28,8 @@ def check_survives_without_peer(project):
     peer = environments.get("peer")
     assert project.record["host_compiler"]["path"].startswith(f"{peer}/")
     assert not [entry for entry in dynamic(project.module(), "RPATH") if "/peer" in entry]
-    environments.mount(project, f"mount -t tmpfs none {peer}").run_example().ok(
-        "axpy matches torch"
-    )
+    environments.mount(project, f"mount -t tmpfs none {peer}")
+    project.run_example().ok("axpy matches torch")
 
 
 def test_activated_it_borrows_the_peers_compiler(project, drifted):

@@ -29,13 +29,13 @@ def stored(name):
 
 
 @pytest.fixture
-def survey(monkeypatch, folder):
+def serve(monkeypatch, folder):
     """Makes a stored record the one that the commands get, with the part that is never stored."""
     monkeypatch.setenv("OPBUILDER_CACHE_DIR", str(folder))
 
     def use(name):
         private = {"pip": "pip install", "conda": None, "blocked": [], "seconds": 120}
-        record = {**stored(name), "_survey": private}
+        record = {**stored(name), "_private": {**private, "briefs": {}, "notes": []}}
         monkeypatch.setattr(_cmake, "run_script", lambda *_: record)
         return record
 
@@ -50,8 +50,8 @@ def survey(monkeypatch, folder):
         ("refused", 1, ["error: CUDA is needed", "Fix: conda install"]),
     ],
 )
-def test_doctor_shows_them_whole(survey, capsys, name, status, expected):
-    survey(name)
+def test_doctor_shows_them_whole(serve, capsys, name, status, expected):
+    serve(name)
     assert doctor.run(None, as_json=False) == status
     screen = capsys.readouterr().out
     assert [text for text in expected if text not in screen] == []
@@ -61,8 +61,8 @@ def test_doctor_shows_them_whole(survey, capsys, name, status, expected):
 
 
 @pytest.mark.parametrize(("name", "torch"), [("cpu", "2.14.1 without"), ("cuda", "2.5.1 for CUDA")])
-def test_explain_judges_by_them(survey, capsys, folder, name, torch):
-    survey(name)["python"]["executable"] = sys.executable
+def test_explain_judges_by_them(serve, capsys, folder, name, torch):
+    serve(name)["python"]["executable"] = sys.executable
     gone = mocks.library(folder / "gone/libtorch_cuda_cpp.so")
     module = mocks.library(folder / "ops.so", "", gone)
     gone.unlink()
@@ -70,13 +70,15 @@ def test_explain_judges_by_them(survey, capsys, folder, name, torch):
     assert f"this environment has torch {torch}" in capsys.readouterr().out
 
 
-def test_torch_index_takes_the_toolkit(survey):
-    survey("cuda")
+def test_torch_index_takes_the_toolkit(serve):
+    serve("cuda")
     assert torch_index._version(None)[0] == "12.6.85"
 
 
 def test_run_reports_the_choices_or_the_refusal(capsys):
-    variables.report(variables.Choices({}, {}, "", stored("cuda")))
+    variables.report(
+        variables.Choices({}, {}, "", stored("cuda") | {"_private": {"guessed": False}})
+    )
     assert "torch 2.5.1, GCC 12.2 (/usr/bin/c++)" in capsys.readouterr().err
     with pytest.raises(BuildError, match=r"(?s)CUDA is needed.*Fix: conda install"):
         _cmake.raise_problem(stored("refused"))

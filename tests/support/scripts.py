@@ -31,7 +31,7 @@ def shell_functions(launcher):
 
 
 def spy(folder):
-    """A command that prints its arguments and nvcc's flag variables, and what it printed."""
+    """A command that prints its arguments and nvcc's flag variables."""
     code = (
         "import json, os, sys; "
         "print(json.dumps([sys.argv[1:], os.environ.get('NVCC_APPEND_FLAGS', '')]))"

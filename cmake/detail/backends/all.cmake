@@ -1,4 +1,4 @@
-# Registers every back end. Those that are refused come last.
+# Registers every back end and vendor. Those that are refused come last.
 _opbuilder_include(base/files)
 
 function(_opbuilder_register_backends)

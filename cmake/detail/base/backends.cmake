@@ -30,7 +30,7 @@ _opbuilder_table(steps LISTS TOOLKIT COMPILER FIND_RUNTIME CHOOSE_COMPILER FIND_
 # An entry here is a value of OPBUILDER_BACKEND.
 # LABEL        its name in messages
 # TORCH        a pattern for one of the marks by which the probe tells torch builds apart
-# STEPS        the steps that it takes. With none, device code is refused by name.
+# STEPS        the folder whose steps it takes. With none, device code is refused by name.
 # RUNTIME      cuda or hip: its API, and the field of torch.version that its version must match
 # WARP_SIZES   <pattern of an architecture>=<threads>
 #
@@ -64,37 +64,41 @@ _opbuilder_table(backend LISTS LABEL TORCH STEPS RUNTIME WARP_SIZES LANGUAGES FL
 
 function(_opbuilder_register_steps name)
   _opbuilder_entry(steps ${name} ${ARGN})
-  _opbuilder_recall(steps steps.${name})
-  _opbuilder_unpack(step "${steps}")
-  _opbuilder_keys(keys "${steps}")
-  list(REMOVE_ITEM keys name toolkit compiler)
-  foreach(key IN LISTS keys)
+  _opbuilder_load_entry(step steps ${name})
+  list(REMOVE_ITEM step_keys toolkit compiler)
+  foreach(key IN LISTS step_keys)
     if(NOT COMMAND "${step_${key}}")
       message(FATAL_ERROR "OpBuilder: the back end ${name} has no function for its step ${key}.")
     endif()
   endforeach()
 endfunction()
 
-# The entry <name> with its steps, as one struct.
-function(_opbuilder_backend_entry out name)
-  _opbuilder_recall(entry backend.${name})
-  _opbuilder_field(folder "${entry}" steps)
-  _opbuilder_recall(steps steps.${folder})
-  if(folder AND steps STREQUAL "")
-    message(FATAL_ERROR "OpBuilder: the back end ${name} takes the unknown steps ${folder}.")
+# Defines step_<key> for the keys that follow. A folder is read only once its steps are needed.
+function(_opbuilder_load_steps folder)
+  _opbuilder_entry_names(loaded steps)
+  if(folder AND NOT folder IN_LIST loaded)
+    _opbuilder_include(backends/${folder}/steps)
   endif()
-  _opbuilder_struct(${out} toolkit= compiler= "${steps}" "${entry}")
-  return(PROPAGATE ${out})
+  _opbuilder_load_entry(step steps "${folder}" ${ARGN})
+  list(TRANSFORM ARGN PREPEND step_)
+  return(PROPAGATE ${ARGN})
 endfunction()
 
-# The back ends whose field <key> is <value>.
-function(_opbuilder_backends_with out key value)
+# The entry <name> as a struct, with the `toolkit` and `compiler` of its steps.
+function(_opbuilder_backend_entry out name)
+  _opbuilder_load_entry(its backend ${name})
+  _opbuilder_load_steps("${its_steps}" toolkit compiler)
+  _opbuilder_pack(entry its ${its_keys})
+  set(${out} "&name=${name}&toolkit=${step_toolkit}&compiler=${step_compiler}${entry}" PARENT_SCOPE)
+endfunction()
+
+# The back ends that take the steps <steps>.
+function(_opbuilder_backends_with out steps)
   _opbuilder_entry_names(all backend)
   set(names "")
   foreach(name IN LISTS all)
-    _opbuilder_backend_entry(entry ${name})
-    _opbuilder_field(own "${entry}" ${key})
-    if(own STREQUAL value)
+    _opbuilder_load_entry(its backend ${name} steps)
+    if(its_steps STREQUAL steps)
       list(APPEND names ${name})
     endif()
   endforeach()
@@ -108,11 +112,11 @@ function(_opbuilder_step out name)
     # Torch has no device code, so the caller is a module that is about nvcc alone.
     set(backend_steps nvcc)
   endif()
-  _opbuilder_load_only(steps.${backend_steps} ${name})
-  if(NOT COMMAND "${steps.${backend_steps}_${name}}")
+  _opbuilder_load_steps(${backend_steps} ${name})
+  if(step_${name} STREQUAL "")
     message(FATAL_ERROR "OpBuilder: the back end ${backend_steps} has no step ${name}.")
   endif()
-  set(${out} ${steps.${backend_steps}_${name}} PARENT_SCOPE)
+  set(${out} ${step_${name}} PARENT_SCOPE)
 endfunction()
 
 # Calls a step whose arguments are plain words. A macro, so that it sets its caller's variables.

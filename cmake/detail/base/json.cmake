@@ -3,6 +3,11 @@ _opbuilder_include(base/struct)
 
 # Quotes <text> as a JSON string, which Python reads as a string literal too.
 function(_opbuilder_json_string out text)
+  if(text MATCHES "^[] !#-[^-~]*$")
+    # Most are plain paths.
+    set(${out} "\"${text}\"" PARENT_SCOPE)
+    return()
+  endif()
   string(REPLACE "\\" "\\\\" text "${text}")
   string(REPLACE "\"" "\\\"" text "${text}")
   string(REPLACE "\n" "\\n" text "${text}")

@@ -1,5 +1,5 @@
 # What files are called and where they lie, on each operating system. A new system is a new entry.
-_opbuilder_include(base/files base/inputs base/state base/struct base/tables)
+_opbuilder_include(base/files base/inputs base/tables)
 
 # PROGRAM_SUFFIX  what ends a program's name
 # INTERPRETERS    where Python lies under an environment's prefix
@@ -63,8 +63,7 @@ endfunction()
 # One field of that system's entry. An argument after <field> takes the place of <name>.
 function(_opbuilder_system_fact out field)
   _opbuilder_target_system(system)
-  _opbuilder_recall(entry system.${system})
-  _opbuilder_field(value "${entry}" ${field})
+  get_property(value GLOBAL PROPERTY _opbuilder_system.${system}.${field})
   string(REPLACE "<name>" "${ARGN}" value "${value}")
   set(${out} "${value}" PARENT_SCOPE)
 endfunction()

@@ -1,36 +1,45 @@
-# Tables of data, such as layouts and components. Each entry is a struct with lower-case keys.
-_opbuilder_include(base/state base/struct)
+# Tables of data, such as layouts and components. An entry's keys are its keywords in lower case.
+_opbuilder_include(base/state)
 
 # Declares the keywords that a table's entries take.
 function(_opbuilder_table table)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SWITCHES;LISTS")
-  set_property(GLOBAL PROPERTY _opbuilder_switches.${table} "${arg_SWITCHES}")
-  set_property(GLOBAL PROPERTY _opbuilder_lists.${table} "${arg_LISTS}")
+  string(TOLOWER "${arg_SWITCHES};${arg_LISTS}" keys)
+  list(REMOVE_ITEM keys "")
+  set_property(GLOBAL PROPERTY _opbuilder_switches.${table} ${arg_SWITCHES})
+  set_property(GLOBAL PROPERTY _opbuilder_lists.${table} ${arg_LISTS})
+  set_property(GLOBAL PROPERTY _opbuilder_keys.${table} ${keys})
 endfunction()
 
 function(_opbuilder_entry table name)
   _opbuilder_get(switches GLOBAL PROPERTY _opbuilder_switches.${table})
-  _opbuilder_get(lists GLOBAL PROPERTY _opbuilder_lists.${table})
+  get_property(lists GLOBAL PROPERTY _opbuilder_lists.${table})
+  get_property(keys GLOBAL PROPERTY _opbuilder_keys.${table})
   cmake_parse_arguments(PARSE_ARGV 2 arg "${switches}" "" "${lists}")
-  set(entry "&name=${name}")
-  foreach(keyword IN LISTS switches lists)
-    string(TOLOWER ${keyword} key)
-    _opbuilder_append_field(entry ${key} "${arg_${keyword}}")
+  list(PREPEND lists ${switches})
+  foreach(keyword key IN ZIP_LISTS lists keys)
+    set_property(GLOBAL PROPERTY _opbuilder_${table}.${name}.${key} "${arg_${keyword}}")
   endforeach()
-  _opbuilder_store(${table}.${name} "${entry}")
   set_property(GLOBAL APPEND PROPERTY _opbuilder_names.${table} ${name})
 endfunction()
 
 function(_opbuilder_entry_names out table)
-  _opbuilder_get(names GLOBAL PROPERTY _opbuilder_names.${table})
+  get_property(names GLOBAL PROPERTY _opbuilder_names.${table})
   set(${out} "${names}" PARENT_SCOPE)
 endfunction()
 
-# Defines <prefix>_<key> for each field of an entry.
-macro(_opbuilder_load_entry prefix table name)
-  _opbuilder_recall(_opbuilder_loaded ${table}.${name})
-  _opbuilder_unpack(${prefix} "${_opbuilder_loaded}")
-endmacro()
+# Defines <prefix>_<key> for the keys that follow, or for all. They are "" if there is no such entry.
+function(_opbuilder_load_entry prefix table name)
+  set(keys "${ARGN}")
+  if(keys STREQUAL "")
+    get_property(keys GLOBAL PROPERTY _opbuilder_keys.${table})
+    set(${prefix}_keys "${keys}" PARENT_SCOPE)
+  endif()
+  foreach(key IN LISTS keys)
+    get_property(_opbuilder_value GLOBAL PROPERTY _opbuilder_${table}.${name}.${key})
+    set(${prefix}_${key} "${_opbuilder_value}" PARENT_SCOPE)
+  endforeach()
+endfunction()
 
 # The value of the first <pattern>=<value> in <table> that matches <text>, or "". \1 is its group.
 function(_opbuilder_look_up out text table)

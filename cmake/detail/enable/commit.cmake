@@ -33,7 +33,9 @@ function(_opbuilder_commit choice)
     _opbuilder_field(${key} "${choice}" ${key})
   endforeach()
   if(problem STREQUAL "")
-    _opbuilder_store(${subject} "${choice}")
+    # What is stored is loaded often, and its candidates are only for the record.
+    string(REGEX REPLACE "&candidates=[^&]*" "" kept "${choice}")
+    _opbuilder_store(${subject} "${kept}")
   elseif(subject STREQUAL "host")
     # One that was chosen earlier was for another nvcc.
     _opbuilder_store(host "")

@@ -5,7 +5,7 @@ _opbuilder_include(base/json base/state base/struct base/tables enable/commit
 
 # Sets the caller's `name`, `packages` and `unwanted` for the toolkit <components>.
 function(_opbuilder_toolkit_download label)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch cuda)
   string(REGEX MATCH "^([0-9]+)\\.([0-9]+)" version "${torch_cuda}")
   set(name ${label}${version})
   # Torch's own release, or the nearest before it.

@@ -87,7 +87,8 @@ endfunction()
 
 # As _opbuilder_posix_compiler_rules().
 function(_opbuilder_windows_compiler_rules out_need out_fix role)
-  _opbuilder_load(torch toolkit)
+  _opbuilder_load_only(torch version)
+  _opbuilder_load_only(toolkit version)
   _opbuilder_oldest_msvc_for_torch(for_torch)
   set(need "torch ${torch_version}, which needs MSVC ${for_torch} or later")
   set(newest "")

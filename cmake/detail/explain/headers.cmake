@@ -35,7 +35,7 @@ endfunction()
 
 # The command that installs the pybind11 release with torch's internals version.
 function(_opbuilder_pybind11_fix out)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch pybind11_abi installer)
   set(release "")
   if(torch_pybind11_abi MATCHES "^[45]$")
     set(release 2.13)

@@ -151,7 +151,7 @@ endfunction()
 
 # The command that installs a package with these names on conda-forge, Debian and Red Hat.
 function(_opbuilder_native_install out conda_name debian_name redhat_name)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python prefix)
   _opbuilder_target_system(system)
   if(IS_DIRECTORY "${python_prefix}/conda-meta")
     _opbuilder_conda_install(command "${conda_name}")

@@ -19,7 +19,8 @@ endfunction()
 
 # Installs the build's requirements in the user's environment, and repeats the user's command there.
 function(_opbuilder_no_isolation_command out)
-  _opbuilder_load(python outside)
+  _opbuilder_load(outside)
+  _opbuilder_load_only(python executable installer)
   foreach(name IN ITEMS install requires command)
     _opbuilder_outside_words(${name} ${name})
   endforeach()

@@ -18,10 +18,10 @@ function(_opbuilder_record_inputs out)
   foreach(path IN LISTS paths)
     _opbuilder_stamp(stamp "${path}")
     string(REGEX MATCH "\\|([0-9.]*)\\|([0-9]*)\n$" ignored "${stamp}")
-    _opbuilder_json_object(file "path=${path}" "mtime=${CMAKE_MATCH_1}"
-      "size:JSON=${CMAKE_MATCH_2}"
-    )
-    _opbuilder_json_append(files "${file}")
+    set(state "\"mtime\":\"${CMAKE_MATCH_1}\",\"size\":${CMAKE_MATCH_2}}")
+    string(REGEX REPLACE ":(\"\")?([,}])" ":null\\2" state "${state}")
+    _opbuilder_json_string(path "${path}")
+    _opbuilder_json_append(files "{\"path\":${path},${state}")
   endforeach()
 
   _opbuilder_get(names GLOBAL PROPERTY _opbuilder_variables)

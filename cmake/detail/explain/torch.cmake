@@ -6,7 +6,7 @@ _opbuilder_include(base/files base/json base/run base/state base/struct base/sys
 
 function(_opbuilder_explain_no_torch)
   _opbuilder_load(python)
-  _opbuilder_candidate_table(table "${python_candidates}")
+  _opbuilder_candidate_table(table "${python_tried}")
   _opbuilder_system_fact(names interpreters)
   list(GET names -1 name)
   _opbuilder_python_option(fix "<an environment>/${name}")

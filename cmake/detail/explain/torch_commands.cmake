@@ -71,7 +71,6 @@ endfunction()
 
 # The fix that installs this very torch again. If a module's name follows, only that is missing.
 function(_opbuilder_reinstall_torch out)
-  _opbuilder_load(python)
   _opbuilder_installer(installer)
   _opbuilder_conda_prefix(prefix)
   _opbuilder_torch_distribution(version metadata)
@@ -138,7 +137,7 @@ endfunction()
 
 # The command that replaces a CPU torch with one for CUDA.
 function(_opbuilder_cuda_torch_command out)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch installer version)
   _opbuilder_installer(installer)
   _opbuilder_target_system(system)
   _opbuilder_target_machine(machine)

@@ -6,7 +6,8 @@ _opbuilder_include(base/files base/state base/text probe/architectures targets/a
 # The chosen architectures for TORCH_CUDA_ARCH_LIST. One that torch's table lacks gets the nearest
 # that it has, and is itself added as nvcc is called.
 function(_opbuilder_torch_arch_list out)
-  _opbuilder_load(torch archs)
+  _opbuilder_load(archs)
+  _opbuilder_load_only(torch root)
   set(accepted "")
   if(EXISTS "${torch_root}/utils/cpp_extension.py")
     file(READ "${torch_root}/utils/cpp_extension.py" text)
@@ -49,7 +50,7 @@ endfunction()
 
 # An nvcc for FindCUDA, whose commands take no launcher.
 function(_opbuilder_nvcc_for_find_cuda out)
-  _opbuilder_load(toolkit)
+  _opbuilder_load_only(toolkit nvcc)
   set(${out} "${toolkit_nvcc}" PARENT_SCOPE)
   _opbuilder_can_add_architectures(possible)
   if(NOT possible)

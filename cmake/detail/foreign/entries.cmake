@@ -36,7 +36,8 @@ endfunction()
 # The folder's name follows from its contents, so that torch's JIT finds its command lines
 # unchanged.
 function(_opbuilder_write_entries out parent)
-  _opbuilder_load(toolkit cxx host)
+  _opbuilder_load(cxx host)
+  _opbuilder_load_only(toolkit nvcc version)
   _opbuilder_get(entries GLOBAL PROPERTY _opbuilder_entries)
   _opbuilder_stamp(key "${cxx_path}" "${host_path}" "${toolkit_nvcc}")
   foreach(entry IN LISTS entries)

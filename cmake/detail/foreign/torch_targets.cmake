@@ -69,7 +69,7 @@ endfunction()
 
 # At the end of the directory that found torch.
 function(_opbuilder_finish_foreign_targets)
-  _opbuilder_load(torch toolkit host)
+  _opbuilder_load(host)
   _opbuilder_component_names(components)
   _opbuilder_targets_below(targets "${CMAKE_CURRENT_SOURCE_DIR}")
   foreach(target IN LISTS targets)

@@ -4,7 +4,8 @@ _opbuilder_include(base/files base/inputs base/json base/state base/struct forei
 )
 
 function(_opbuilder_run_path out)
-  _opbuilder_load(python view)
+  _opbuilder_load(view)
+  _opbuilder_load_only(python executable)
   _opbuilder_env(path PATH)
   # So that `pip` and `python` are those of the torch that was looked at.
   cmake_path(GET python_executable PARENT_PATH own)

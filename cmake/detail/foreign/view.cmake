@@ -6,7 +6,7 @@ _opbuilder_include(base/files base/links base/state base/tables foreign/entries 
 )
 
 function(_opbuilder_plan_toolkit)
-  _opbuilder_load(torch toolkit)
+  _opbuilder_load(toolkit)
   _opbuilder_plan_headers(include "${toolkit_includes}")
   # A folder that is also given with -isystem would come after nvcc's own.
   _opbuilder_plan_headers(nvcc-include "${toolkit_includes}")
@@ -82,7 +82,8 @@ endfunction()
 # <cuda> says whether nvcc is ready. If it is not, <why_not> says why, or "" if none is wanted.
 function(_opbuilder_make_view parent cuda why_not)
   _opbuilder_find_torch_headers()
-  _opbuilder_load(toolkit headers)
+  _opbuilder_load(headers)
+  _opbuilder_load_only(toolkit)
   _opbuilder_plan_compiler(view_cxx view_c bin cxx)
   _opbuilder_fill_wrapper(text arguments)
   _opbuilder_plan_entry(script arguments.sh "${text}")

@@ -38,7 +38,7 @@ endfunction()
 
 # The entries of CPATH that hold a toolkit, which would come before the view, and the others.
 function(_opbuilder_split_cpath out_toolkits out_others)
-  _opbuilder_load(toolkit)
+  _opbuilder_load_only(toolkit)
   _opbuilder_env(value CPATH)
   string(REPLACE ":" ";" others "${value}")
   set(toolkits "")
@@ -103,7 +103,8 @@ endfunction()
 
 # <host> is the view's wrapper of the host compiler.
 function(_opbuilder_nvcc_wrapper out host)
-  _opbuilder_load(toolkit host archs)
+  _opbuilder_load(host archs)
+  _opbuilder_load_only(toolkit nvcc)
   _opbuilder_shell_join(command ${host_nvcc_flags} "${toolkit_nvcc}")
   string(APPEND command " -ccbin=<view>/${host}")
   _opbuilder_adding_arguments(arguments "${archs_pairs}" "${archs_origin}")

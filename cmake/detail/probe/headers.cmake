@@ -36,7 +36,7 @@ endfunction()
 
 # Sets <out> to the folders that make <Python.h> work, or to "" if it is not installed.
 function(_opbuilder_python_include_dirs out)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python include_dir multiarch_config)
   set(dirs "")
   if(EXISTS "${python_include_dir}/Python.h")
     set(dirs "${python_include_dir}")

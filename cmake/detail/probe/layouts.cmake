@@ -3,9 +3,7 @@
 # In a pattern, <target> is the CPU's folder name under targets/, <machine> the CPU's name,
 # and <name> the root's own last component. A layout whose name starts with a system's, as
 # windows_toolkit does, takes the place of the plain one there.
-_opbuilder_include(base/files base/machine base/state base/struct base/systems base/tables
-  probe/cpu_folder
-)
+_opbuilder_include(base/files base/machine base/state base/systems base/tables probe/cpu_folder)
 
 _opbuilder_table(layout LISTS INCLUDE LIB DLL)
 
@@ -107,26 +105,29 @@ endfunction()
 
 # The folders of <kind> "include", "lib" or "dll" that exist under <root>.
 function(_opbuilder_layout_dirs out kind layout root)
-  _opbuilder_target_machine(machine)
-  _opbuilder_cuda_target(target "${root}")
   _opbuilder_target_system(system)
-  _opbuilder_recall(entry layout.${system}_${layout})
-  if(entry STREQUAL "")
-    _opbuilder_recall(entry layout.${layout})
+  _opbuilder_entry_names(layouts layout)
+  if(${system}_${layout} IN_LIST layouts)
+    string(PREPEND layout ${system}_)
   endif()
-  _opbuilder_field(patterns "${entry}" ${kind})
+  _opbuilder_load_entry(its layout ${layout} ${kind})
+  set(patterns "${its_${kind}}")
+  if(patterns MATCHES "<machine>")
+    _opbuilder_target_machine(machine)
+  endif()
+  if(patterns MATCHES "<target>")
+    _opbuilder_cuda_target(target "${root}")
+  endif()
   cmake_path(GET root FILENAME name)
 
+  string(REPLACE "<machine>" "${machine}" patterns "${patterns}")
+  string(REPLACE "<name>" "${name}" patterns "${patterns}")
+  string(REPLACE "<target>" "${target}" patterns "${patterns}")
+  _opbuilder_glob(found "${root}" ${patterns})
   set(dirs "")
-  foreach(pattern IN LISTS patterns)
-    string(REPLACE "<machine>" "${machine}" pattern "${pattern}")
-    string(REPLACE "<name>" "${name}" pattern "${pattern}")
-    string(REPLACE "<target>" "${target}" pattern "${pattern}")
-    _opbuilder_glob(found "${root}" "${pattern}")
-    foreach(dir IN LISTS found)
-      cmake_path(NORMAL_PATH dir)
-      list(APPEND dirs "${dir}")
-    endforeach()
+  foreach(dir IN LISTS found)
+    cmake_path(NORMAL_PATH dir)
+    list(APPEND dirs "${dir}")
   endforeach()
   list(REMOVE_DUPLICATES dirs)
   set(${out} "${dirs}" PARENT_SCOPE)

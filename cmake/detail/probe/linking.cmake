@@ -77,7 +77,8 @@ endfunction()
 # The newest GCC for <role>. Sets <out_runtime_too_old> if the libstdc++ that loads is too old for
 # any that torch accepts.
 function(_opbuilder_newest_fitting_gcc out out_runtime_too_old role)
-  _opbuilder_load(torch toolkit)
+  _opbuilder_load_only(torch glibcxx min_gcc)
+  _opbuilder_load_only(toolkit max_gcc)
   # The newest that conda-forge is known to carry, where nothing sets a lower limit.
   set(newest 14)
   if(role STREQUAL "host" AND toolkit_max_gcc LESS newest)

@@ -25,7 +25,8 @@ endfunction()
 
 # Whether conda-forge has a <part>, toolkit or compiler, for this torch.
 function(_opbuilder_can_provision out part)
-  _opbuilder_load(python torch)
+  _opbuilder_load_only(python glibc)
+  _opbuilder_load_only(torch cuda)
   set(${out} FALSE PARENT_SCOPE)
   if(torch_known AND python_glibc AND NOT CMAKE_CROSSCOMPILING)
     # Its nvcc starts at CUDA 12.

@@ -125,7 +125,7 @@ endfunction()
 
 # The interpreter's import library, or with <limited> the one for every Python 3. Else "".
 function(_opbuilder_python_library out limited)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python version include_dir prefixes)
   string(REPLACE . "" name "python${python_version}")
   _opbuilder_is_free_threaded(free_threaded)
   if(free_threaded)
@@ -143,7 +143,7 @@ endfunction()
 
 # The folders of the interpreter's package <name>. It is not imported, which may need a GPU.
 function(_opbuilder_python_package_folders out name)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python executable)
   set(${out} "" PARENT_SCOPE)
   if(python_executable STREQUAL "")
     return()
@@ -164,7 +164,8 @@ for folder in spec and (spec.submodule_search_locations or [os.path.dirname(spec
 endfunction()
 
 function(_opbuilder_package_folders out)
-  _opbuilder_load(python torch)
+  _opbuilder_load_only(python site_packages)
+  _opbuilder_load_only(torch root)
   cmake_path(GET torch_root PARENT_PATH beside_torch)
   set(folders ${beside_torch} ${python_site_packages})
   list(REMOVE_DUPLICATES folders)

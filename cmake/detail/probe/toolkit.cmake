@@ -1,6 +1,6 @@
 # What one toolkit root holds.
 _opbuilder_include(base/files base/machine base/run base/state base/struct base/systems base/trust
-  probe/conda probe/cpu_folder probe/elf probe/layouts probe/versions
+  probe/conda probe/cpu_folder probe/elf probe/layouts probe/linking probe/versions
 )
 
 # The root that <nvcc> belongs to, seen through links and wrapper scripts. With SEARCHED after it,
@@ -80,10 +80,8 @@ function(_opbuilder_compiler_skew out root version)
     file(REAL_PATH "${ptxas}" ptxas)
     _opbuilder_distrust(distrust "${ptxas}")
     if(distrust STREQUAL "")
-      _opbuilder_ask(ptxas "${ptxas}" --version)
-      if(ptxas_output MATCHES "release ([0-9.]+)")
-        list(APPEND parts "ptxas=${CMAKE_MATCH_1}")
-      endif()
+      _opbuilder_cached_answer(release "${ptxas}" "release ([0-9.]+)" --version)
+      list(APPEND parts "ptxas=${release}")
     endif()
   endif()
   set(${out} "" PARENT_SCOPE)

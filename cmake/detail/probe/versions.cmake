@@ -16,7 +16,7 @@ endfunction()
 
 # Of the headers in <folder>, for <component>.
 function(_opbuilder_header_version out component folder)
-  _opbuilder_load_entry(part component ${component})
+  _opbuilder_load_entry(part component ${component} version library)
   set(version "")
   if(part_version)
     list(POP_FRONT part_version header macro)
@@ -58,8 +58,7 @@ function(_opbuilder_library_version out library)
     # A name with fewer numbers is only the soname.
     set(version ${CMAKE_MATCH_1})
   elseif(version STREQUAL "" AND library MATCHES "/nvidia/([^/]+)/lib/lib([^/.]+)\\.so[.0-9]*$")
-    _opbuilder_load_only(component.${CMAKE_MATCH_2} wheel)
-    set(part_wheel "${component.${CMAKE_MATCH_2}_wheel}")
+    _opbuilder_load_entry(part component ${CMAKE_MATCH_2} wheel)
     set(suffix "-cu[0-9]+")
     if(CMAKE_MATCH_1 MATCHES "^cu[0-9]+$")
       set(suffix "")

@@ -4,7 +4,7 @@ _opbuilder_include(base/files base/inputs base/run base/state explain/explain ex
 )
 
 function(_opbuilder_add_after_link target)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python state executable)
   _opbuilder_get(module TARGET ${target} PROPERTY _OPBUILDER_MODULE)
   _opbuilder_get(loader TARGET ${target} PROPERTY _OPBUILDER_LOADER)
   _opbuilder_setting(verify OPBUILDER_VERIFY ON)
@@ -45,7 +45,7 @@ function(_opbuilder_add_after_link target)
 endfunction()
 
 function(_opbuilder_add_stubs target destination)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python executable)
   _opbuilder_run(tool 60 "${python_executable}" -B -c "import pybind11_stubgen")
   if(NOT tool_status STREQUAL "0")
     _opbuilder_refuse_if("&code=no_stubgen" "${target}: ")

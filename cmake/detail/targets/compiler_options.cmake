@@ -49,7 +49,7 @@ endfunction()
 
 # Sets <out> to the flag that turns OpenMP on for a compiler, or to "" where that is unsafe.
 function(_opbuilder_openmp_flag out compiler_id)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch openmp)
   set(${out} -fopenmp PARENT_SCOPE)
   _opbuilder_target_system(system)
   if(system STREQUAL "windows")

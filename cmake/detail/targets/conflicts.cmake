@@ -26,7 +26,8 @@ endfunction()
 # A pybind11 with other internals keeps its own registry of types, in which torch's classes are
 # unknown. So torch's goes in front of it.
 function(_opbuilder_put_torchs_pybind11_first target closure)
-  _opbuilder_load(torch headers)
+  _opbuilder_load(headers)
+  _opbuilder_load_only(torch pybind11_abi stamp)
   if(
     NOT "OpBuilder::TorchPython" IN_LIST closure
     OR headers_pybind11 STREQUAL ""

@@ -5,7 +5,7 @@ _opbuilder_include(base/files base/links base/state base/systems explain/install
 
 # Sets <out> to the file for -l<name>, to <name> if the linker will find it, or to "".
 function(_opbuilder_find_library out target name)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch root)
   _opbuilder_get(given TARGET ${target} PROPERTY LINK_DIRECTORIES)
   _opbuilder_environment_dirs(own lib)
   _opbuilder_target_variable(implicit ${target} CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)

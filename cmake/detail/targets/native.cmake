@@ -4,7 +4,8 @@ _opbuilder_include(base/files base/run base/state base/text explain/report targe
 )
 
 function(_opbuilder_cpu_features out)
-  _opbuilder_load(native python)
+  _opbuilder_load(native)
+  _opbuilder_load_only(python executable)
   if(python_executable STREQUAL "")
     # There is no loader to check them either, so they only tell one CPU from another.
     cmake_host_system_information(RESULT native_features QUERY PROCESSOR_DESCRIPTION)

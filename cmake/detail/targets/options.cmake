@@ -89,7 +89,7 @@ function(_opbuilder_add_default_optimisation target language options)
 endfunction()
 
 function(_opbuilder_raise_standard target language)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch cxx_standard version)
   _opbuilder_get(standard TARGET ${target} PROPERTY ${language}_STANDARD)
   if(standard LESS torch_cxx_standard OR standard EQUAL 98)
     _opbuilder_note(STATUS
@@ -112,7 +112,7 @@ function(_opbuilder_raise_standard target language)
 endfunction()
 
 function(_opbuilder_check_abi_flag target)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch cxx11_abi version)
   _opbuilder_get(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
   _opbuilder_get(definitions TARGET ${target} PROPERTY COMPILE_DEFINITIONS)
   _opbuilder_target_variable(flags ${target} CMAKE_CXX_FLAGS)

@@ -4,7 +4,7 @@ _opbuilder_include(base/backends base/files base/inputs base/state base/struct
 )
 
 function(_opbuilder_check_prebuilt_arguments caller target)
-  _opbuilder_backends_with(sdks toolkit sdk)
+  _opbuilder_backends_with(sdks sdk)
   list(JOIN sdks ", " names)
   # A misspelt keyword lands among the values of the list before it.
   set(stray ${arg_PATTERNS} ${arg_PACKAGES})
@@ -77,7 +77,7 @@ endfunction()
 # Sets <out> to the folders in order, and <out_places> to lines that describe the search.
 function(_opbuilder_prebuilt_folders out out_places)
   _opbuilder_decide(ignored TORCH OPTIONAL)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python executable)
   _opbuilder_prebuilt_sdk(sdk sdk_libraries sdk_packages no_sdk)
   set(folders "")
   set(absent ${no_sdk})

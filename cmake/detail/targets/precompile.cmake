@@ -4,7 +4,8 @@ _opbuilder_include(base/cache base/files base/inputs base/json base/state explai
 )
 
 function(_opbuilder_use_precompiled_headers target)
-  _opbuilder_load(python cxx jobs)
+  _opbuilder_load(cxx jobs)
+  _opbuilder_load_only(python executable)
   if(python_executable STREQUAL "")
     return()
   endif()

@@ -4,7 +4,7 @@ _opbuilder_include(base/files base/run base/state explain/explain explain/report
 )
 
 function(_opbuilder_require_command what name)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python prefix)
   find_program(_opbuilder_command "${name}" HINTS "${python_prefix}/bin" NO_CACHE)
   if(NOT _opbuilder_command)
     _opbuilder_refuse(

@@ -26,7 +26,7 @@ endfunction()
 # The folders of the shared library files in <closure>: first those that torch itself loads from,
 # so that no other copy can come before one of torch's.
 function(_opbuilder_runtime_dirs out closure)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch openmp cuda_libraries)
   _opbuilder_torch_libraries(files c10)
   list(APPEND files ${torch_openmp})
   if("OpBuilder::TorchCUDA" IN_LIST closure)
@@ -84,7 +84,8 @@ endfunction()
 
 # The entries that hold wherever <target> is installed into a site-packages beside torch.
 function(_opbuilder_rpath_in_site_packages out target dirs)
-  _opbuilder_load(python torch)
+  _opbuilder_load_only(python prefix)
+  _opbuilder_load_only(torch root)
   _opbuilder_get(destination TARGET ${target} PROPERTY _OPBUILDER_DESTINATION)
   set(rpath "")
   cmake_path(GET torch_root PARENT_PATH packages)

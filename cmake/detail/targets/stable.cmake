@@ -34,7 +34,7 @@ function(_opbuilder_version_macro out version padding)
 endfunction()
 
 function(_opbuilder_use_stable_abi target version)
-  _opbuilder_load(torch)
+  _opbuilder_load_only(torch version openmp)
   _opbuilder_check_abi_version(${target} TORCH_STABLE_ABI "${version}" 2.9 "${torch_version}" torch)
   _opbuilder_version_macro(macro ${version} 000000000000)
   # The shims for CUDA streams are hidden without USE_CUDA.
@@ -50,7 +50,7 @@ function(_opbuilder_use_stable_abi target version)
 endfunction()
 
 function(_opbuilder_use_limited_api target version)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python version)
   _opbuilder_check_abi_version(${target} PY_LIMITED_API "${version}" 3.9 "${python_version}" Python)
   _opbuilder_is_free_threaded(free_threaded)
   if(free_threaded)

@@ -51,7 +51,8 @@ endfunction()
 
 # The options of OpBuilder::Torch for the system's compilers and linker.
 function(_opbuilder_posix_torch_options)
-  _opbuilder_load(torch cxx)
+  _opbuilder_load(cxx)
+  _opbuilder_load_only(torch openmp)
   _opbuilder_environment_dirs(dirs include)
   foreach(dir IN LISTS dirs)
     _opbuilder_genex_literal(for_cxx "${dir}")

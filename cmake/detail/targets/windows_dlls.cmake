@@ -78,7 +78,7 @@ endfunction()
 
 # In place of an RPATH, lists the folders for the loader and for the check after linking.
 function(_opbuilder_windows_set_search_path target closure)
-  _opbuilder_load(python)
+  _opbuilder_load_only(python prefix)
   _opbuilder_outside_dll_dirs(outside "${closure}")
   _opbuilder_own_dll_dirs(built portable ${target} "${closure}")
   foreach(dir IN LISTS outside)
@@ -131,7 +131,7 @@ function(_opbuilder_windows_start_target target type)
   elseif(type STREQUAL "MODULE")
     _opbuilder_python_library(library "${arg_PY_LIMITED_API}")
     if(library STREQUAL "")
-      _opbuilder_load(python)
+      _opbuilder_load_only(python executable)
       _opbuilder_refuse("${target} needs Python's import library, and ${python_executable} has none in its folder libs."
         FIX "use a Python from conda or from its own installer, not an embedded one"
       )

@@ -15,7 +15,7 @@ endfunction()
 
 # As _opbuilder_posix_torch_options().
 function(_opbuilder_windows_torch_options)
-  _opbuilder_load(python torch)
+  _opbuilder_load_only(torch home openmp)
   _opbuilder_torch_libraries(c10 c10)
   if(c10 STREQUAL "")
     _opbuilder_refuse("${torch_home} has a torch for Linux, but the build is for Windows."

@@ -41,7 +41,7 @@ def _imports_of(examination: Examination, given: str | None) -> Iterator[Step]:
 
 
 def _load(plan: list[Step], record: Record) -> list[Problem]:
-    options = f"--cache={_settings.cache_root()}", f"--seconds={record['_survey']['seconds']}"
+    options = f"--cache={_settings.cache_root()}", f"--seconds={record['_private']['seconds']}"
     python = record["python"]["executable"]
     command = [python, "-B", _runtime.MAIN, "attempt", *options, json.dumps(plan)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)

@@ -51,7 +51,7 @@ def command(path: Path, record: Record) -> tuple[str, bool]:
     info = _metadata_of(path)
     if info is None:
         return BY_HAND, False
-    pip, conda = record["_private"]["pip"], record["_survey"]["conda"]
+    pip, conda = record["_private"]["pip"], record["_private"]["conda"]
     name, _, version = info.stem.partition("-")
     name, version = name.replace("_", "-"), version.partition("+")[0]
     origin = _origin(info)

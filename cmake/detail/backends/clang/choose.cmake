@@ -1,7 +1,7 @@
 # Chooses NVIDIA's toolkit, of which Clang needs nvcc's own tools and device library, and a Clang
 # for it.
-_opbuilder_include(backends/clang/choose_compiler base/backends base/state base/struct
-  choose/backend choose/choices choose/compiler_candidates choose/search choose/toolkit
+_opbuilder_include(backends/clang/choose_compiler backends/clang/explain base/backends base/state
+  base/struct choose/backend choose/choices choose/compiler_candidates choose/search choose/toolkit
   probe/compiler
 )
 
@@ -37,7 +37,7 @@ endfunction()
 
 # Clang wants it laid out as by NVIDIA's installer, with the chosen headers.
 function(_opbuilder_cuda_clang_root out)
-  _opbuilder_load(toolkit)
+  _opbuilder_load_only(toolkit includes cudart_library root)
   set(root "${toolkit_includes}-root")
   cmake_path(GET toolkit_cudart_library PARENT_PATH libraries)
   set(names include bin nvvm lib64)

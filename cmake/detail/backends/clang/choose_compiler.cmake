@@ -1,7 +1,7 @@
 # Chooses the Clang that compiles .cu files, for any maker's toolkit.
-_opbuilder_include(base/backends base/files base/inputs base/state base/struct
-  choose/compiler_candidates choose/compiler_judge choose/search choose/trial probe/compiler
-  probe/linking
+_opbuilder_include(backends/clang/explain base/backends base/files base/inputs base/state
+  base/struct choose/compiler_candidates choose/compiler_judge choose/search choose/trial
+  probe/compiler probe/linking
 )
 
 # Sets <out> to what <compiler> takes after -x, and <out_architecture> to the default for that.
@@ -57,7 +57,7 @@ endfunction()
 function(_opbuilder_trial_clang out compiler needs)
   _opbuilder_unpack(need "${needs}")
   _opbuilder_field(path "${compiler}" path)
-  _opbuilder_load(backend)
+  _opbuilder_load_only(backend definitions device_definitions label)
   _opbuilder_load_only(toolkit includes stamp)
   _opbuilder_clang_flags(flags "${path}" "${need_root}")
   _opbuilder_trial_torch_flags(torch_flags)

@@ -31,7 +31,8 @@ function(_opbuilder_clang_after_enabling)
 endfunction()
 
 function(_opbuilder_clang_launcher out launcher)
-  _opbuilder_load(backend archs)
+  _opbuilder_load(archs)
+  _opbuilder_load_only(backend toolkit)
   _opbuilder_detail_file(script launchers/clang.sh)
   if(NOT script IN_LIST launcher)
     # The project's ordinary CUDA targets get these.
@@ -50,7 +51,7 @@ function(_opbuilder_clang_adjust_language)
   _opbuilder_device_launcher(CMAKE_CUDA_COMPILER_LAUNCHER "${CMAKE_CUDA_COMPILER_LAUNCHER}")
   # The project may have had CMake detect it, with another toolkit.
   _opbuilder_clang_rule(CMAKE_CUDA_COMPILE_OBJECT)
-  _opbuilder_load(toolkit)
+  _opbuilder_load_only(toolkit cudart_library)
   set(CMAKE_CUDA_RUNTIME_LIBRARY_LINK_OPTIONS_STATIC "${toolkit_cudart_library}")
   set(CMAKE_CUDA_RUNTIME_LIBRARY_LINK_OPTIONS_SHARED "${toolkit_cudart_library}")
   return(

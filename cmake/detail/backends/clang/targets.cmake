@@ -26,7 +26,8 @@ function(_opbuilder_require_clangs_tools target)
 endfunction()
 
 function(_opbuilder_clang_link_device_code target)
-  _opbuilder_load(backend clang)
+  _opbuilder_load(clang)
+  _opbuilder_load_only(backend device_link label toolkit)
   get_target_property(type ${target} TYPE)
   if(NOT backend_device_link OR type STREQUAL "STATIC_LIBRARY")
     _opbuilder_refuse("${target}: with ${backend_label} and Clang, OpBuilder cannot link this target's device code separately."

@@ -66,7 +66,8 @@ endfunction()
 
 # Call after enable_language(CUDA).
 function(_opbuilder_store_cuda_description)
-  _opbuilder_load(detection toolkit host)
+  _opbuilder_load(detection host)
+  _opbuilder_load_only(toolkit nvcc)
   _opbuilder_compiler_description(file CUDA)
   if(detection_key STREQUAL "" OR NOT EXISTS "${file}")
     return()

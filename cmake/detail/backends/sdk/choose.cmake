@@ -1,7 +1,7 @@
 # Chooses another maker's SDK, which takes the place of the toolkit, and its Clang.
-_opbuilder_include(backends/clang/choose_compiler backends/sdk/probe base/files base/inputs
-  base/links base/state base/struct base/tables choose/choices choose/sdk_candidates choose/search
-  probe/torch
+_opbuilder_include(backends/clang/choose_compiler backends/sdk/explain backends/sdk/probe
+  base/files base/inputs base/links base/state base/struct base/tables choose/choices
+  choose/sdk_candidates choose/search probe/torch
 )
 
 # As _opbuilder_search() describes.
@@ -115,7 +115,8 @@ function(_opbuilder_sdk_choose out)
 endfunction()
 
 function(_opbuilder_sdk_clang_candidates out)
-  _opbuilder_load(backend toolkit)
+  _opbuilder_load_only(backend named_in compilers)
+  _opbuilder_load_only(toolkit root)
   # A distribution has many, and its own driver script knows the one that goes with the SDK.
   set(names "")
   _opbuilder_glob(scripts "${toolkit_root}" ${backend_named_in})

@@ -1,6 +1,7 @@
 # Architectures that are plain names, such as gfx90a.
-_opbuilder_include(backends/clang/choose_compiler backends/sdk/probe base/inputs base/state
-  base/struct choose/architectures choose/choices probe/architectures probe/linking
+_opbuilder_include(backends/clang/choose_compiler backends/sdk/explain backends/sdk/probe
+  base/inputs base/state base/struct choose/architectures choose/choices probe/architectures
+  probe/linking
 )
 
 function(_opbuilder_sdk_architecture_flags out)
@@ -36,7 +37,9 @@ endfunction()
 
 # Torch's own list, cut to what the compiler knows, else the default of this SDK's generation.
 function(_opbuilder_sdk_fallback_architectures out)
-  _opbuilder_load(backend torch clang)
+  _opbuilder_load(clang)
+  _opbuilder_load_only(backend architecture)
+  _opbuilder_load_only(torch architectures)
   list(GET backend_architecture 0 pattern)
   list(FILTER torch_architectures INCLUDE REGEX "^${pattern}$")
   set(names "")
@@ -138,7 +141,8 @@ function(_opbuilder_sdk_default_architectures out)
 endfunction()
 
 function(_opbuilder_sdk_have_bf16 out)
-  _opbuilder_load(backend toolkit)
+  _opbuilder_load_only(backend bf16)
+  _opbuilder_load_only(toolkit cudart_headers)
   set(${out} FALSE PARENT_SCOPE)
   if(backend_bf16 AND ARGC GREATER 1 AND EXISTS "${toolkit_cudart_headers}/${backend_bf16}")
     set(${out} TRUE PARENT_SCOPE)

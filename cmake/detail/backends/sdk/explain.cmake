@@ -54,7 +54,7 @@ endfunction()
 
 # No maker sells its components under NVIDIA's names, so this is for the whole SDK.
 function(_opbuilder_sdk_complete_command out)
-  _opbuilder_load(backend)
+  _opbuilder_load_only(backend install)
   _opbuilder_unpack_command(fix)
   if(fix STREQUAL "")
     _opbuilder_torch_runtime(version)
@@ -121,7 +121,7 @@ endfunction()
 
 # There is nothing like PTX, so a GPU needs code of its own.
 function(_opbuilder_sdk_check_gpu_fit)
-  _opbuilder_load(backend)
+  _opbuilder_load_only(backend architecture_variables)
   _opbuilder_sdk_gpus(gpus)
   list(GET backend_architecture_variables -1 variable)
   list(JOIN ARGN " " list)

@@ -82,7 +82,9 @@ endfunction()
 
 # Never cached: nodes share a home.
 function(_opbuilder_sdk_gpus out)
-  _opbuilder_load(backend toolkit gpus)
+  _opbuilder_load(gpus)
+  _opbuilder_load_only(backend query gpus)
+  _opbuilder_load_only(toolkit root)
   if(NOT gpus_known)
     set(gpus_found "")
     list(POP_FRONT backend_query name)

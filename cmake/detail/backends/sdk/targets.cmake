@@ -2,7 +2,7 @@
 _opbuilder_include(base/state probe/torch targets/toolkit)
 
 function(_opbuilder_sdk_define_runtime)
-  _opbuilder_load(backend)
+  _opbuilder_load_only(backend runtime device_definitions definitions)
   _opbuilder_torch_libraries(libraries torch_${backend_runtime} c10_${backend_runtime})
   target_link_libraries(OpBuilder::TorchCUDA INTERFACE ${libraries})
   list(TRANSFORM backend_device_definitions REPLACE ".+" "$<$<COMPILE_LANGUAGE:CUDA,HIP>:\\0>")
