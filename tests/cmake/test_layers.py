@@ -76,6 +76,18 @@ def test_a_struct_keeps_any_text(folder):
     assert result.value("outer_text") == result.value("nested") == text
 
 
+def test_a_trial_gets_its_variables_whole(folder):
+    program = write(folder / "a=b/show", '#!/bin/sh\nprintf "%s" "$LIB"', executable=True)
+    body = f"""
+    _opbuilder_struct(variables "LIB=$ENV{{VALUE}}")
+    _opbuilder_env_command(env "${{variables}}")
+    _opbuilder_run(it 30 ${{env}} [[{program}]])
+    show(it_output)
+    """
+    result = scripts.cmake(folder, "base/run", body, env={"VALUE": "C:\\a\\;C:\\b c;D:\\"}).ok()
+    assert result.value("it_output") == "C:\\a/;C:\\b c;D:/"
+
+
 def test_choosing_prints_and_changes_nothing(cuda, folder):
     """With an ambient compiler to pass over, and a toolkit variable to complain of."""
     cuda.env["NVCC_APPEND_FLAGS"] = f"-ccbin {folder.parent}/gone"

@@ -53,10 +53,8 @@ def test_ccbin(folder, flags):
 
 @pytest.mark.parametrize("flags", GENCODE)
 def test_gencode(folder, flags):
-    body = (
-        '_opbuilder_cuda_architectures_in_flags(given pairs "${FLAGS}")\n'
+    body = '_opbuilder_cuda_architectures_in_flags(given pairs "${FLAGS}")\n'
     body += "show(given)\nshow(pairs)"
-    )
     result = scripts.cmake(folder, "choose/cuda_default", body, FLAGS=f"-O2 {flags} -g").ok()
     assert result.value("given") == "TRUE" and "52/sm_52" in result.value("pairs")
 

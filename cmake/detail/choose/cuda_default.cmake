@@ -69,6 +69,7 @@ function(_opbuilder_cuda_default_architectures out)
 endfunction()
 
 # tests/rules/test_nvcc_flags.py holds this and the launchers to one table of spellings.
+# Adds to the caller's `notes`.
 function(_opbuilder_cuda_architectures_in_flags out_given out_pairs flags)
   set(options "-gencode|--generate-code|-arch|--gpu-architecture|--cuda-gpu-arch|--offload-arch")
   set(pairs "")
@@ -86,6 +87,7 @@ function(_opbuilder_cuda_architectures_in_flags out_given out_pairs flags)
   endif()
   set(${out_given} ${given} PARENT_SCOPE)
   set(${out_pairs} "${pairs}" PARENT_SCOPE)
+  return(PROPAGATE notes)
 endfunction()
 
 # Whether there are pairs, and each is compiled for compute capability 8.0 or later.

@@ -18,8 +18,6 @@ function(_opbuilder_sdk_candidates out)
     _opbuilder_env(root ${name})
     _opbuilder_add_candidates(candidates env:${name} ${root})
   endforeach()
-  # The user's word beats CMAKE_IGNORE_PATH.
-  list(TRANSFORM candidates APPEND "&pinned=TRUE")
 
   set(path "")
   _opbuilder_locate_program(program "${backend_program}")

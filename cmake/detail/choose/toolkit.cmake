@@ -135,6 +135,7 @@ function(_opbuilder_complete_toolkit out out_problem toolkit)
   endif()
   _opbuilder_stamp(stamp "${its_nvcc}" "${its_cudart_headers}/cuda_runtime_api.h")
   _opbuilder_link_folder(includes cuda "${stamp}" ${links})
+  _opbuilder_refuse_headers("${includes}" "${refusals}")
 
   _opbuilder_depend_on("${its_nvcc}" ${its_include_dirs} ${its_library_dirs})
   _opbuilder_nvcc_limits(max_gcc max_clang "${its_include_dirs}")

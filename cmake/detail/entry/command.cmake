@@ -1,6 +1,6 @@
 # What the scripts behind the commands of `opbuilder` share. Each takes OUTPUT and
 # Python3_EXECUTABLE.
-_opbuilder_include(backends/all explain/explain explain/record)
+_opbuilder_include(backends/all explain/record)
 
 # <name> decides only how a fix is worded.
 macro(_opbuilder_start_command name)
@@ -11,8 +11,7 @@ macro(_opbuilder_start_command name)
 endmacro()
 
 # Writes the record in OUTPUT, and beside it the JSON <private>, which only that command reads.
-function(_opbuilder_end_command problem private)
-  _opbuilder_explain(why "${problem}")
-  _opbuilder_write_record("${why_text}" "${why_fix}")
+function(_opbuilder_end_command text fix private)
+  _opbuilder_write_record("${text}" "${fix}")
   file(WRITE "${OUTPUT}/private.json" "${private}")
 endfunction()

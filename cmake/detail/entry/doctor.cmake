@@ -54,4 +54,4 @@ _opbuilder_time_limit(seconds WORK)
 _opbuilder_json_object(private "pip=${pip}" "conda=${conda}" "blocked:LIST=${blocked}"
   "briefs:JSON={${briefs}}" "notes:JSON=[${notes}]" seconds:JSON=${seconds}
 )
-_opbuilder_end_command("${it_problem}" "${private}")
+_opbuilder_end_command("${why_text}" "${why_fix}" "${private}")

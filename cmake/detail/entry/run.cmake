@@ -11,12 +11,17 @@ _opbuilder_start_command(run)
 # These builds call nvcc. Another maker's torch has its own way to its SDK.
 _opbuilder_decide(ignored NO_CLANG)
 _opbuilder_load_only(backend name)
+_opbuilder_load_only(torch cuda)
 _opbuilder_env(forced FORCE_CUDA)
 set(need OPTIONAL)
 if(DEFINED ARCHITECTURES)
   set(need REQUIRED)
   set(CMAKE_CUDA_ARCHITECTURES "${ARCHITECTURES}")
-elseif(NOT backend_name STREQUAL "nvcc" OR (NOT forced STREQUAL "" AND NOT forced))
+elseif(
+  NOT backend_name STREQUAL "nvcc"
+  OR NOT torch_cuda
+  OR (NOT forced STREQUAL "" AND NOT forced)
+)
   set(need OFF)
 elseif(NOT "$ENV{TORCH_CUDA_ARCH_LIST}" STREQUAL "")
   # Setuptools builds follow torch's variable. A CMake project still gets this one.
@@ -49,4 +54,5 @@ string(COMPARE EQUAL "${archs_origin}" torch guessed)
 _opbuilder_json_object(private "variables:JSON=${variables}" "no_cuda=${no_cuda_whole}"
   "architectures:LIST=${chosen}" guessed:BOOL=${guessed}
 )
-_opbuilder_end_command("${build_problem}" "${private}")
+_opbuilder_explain(why "${build_problem}")
+_opbuilder_end_command("${why_text}" "${why_fix}" "${private}")

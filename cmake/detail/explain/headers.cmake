@@ -64,6 +64,12 @@ function(_opbuilder_explain_no_pybind11)
   return(PROPAGATE text fix)
 endfunction()
 
+function(_opbuilder_explain_no_pybind11_package)
+  set(text "find_package(pybind11) found no pybind11 with CMake files.")
+  _opbuilder_pybind11_fix(fix)
+  return(PROPAGATE text fix)
+endfunction()
+
 function(_opbuilder_explain_other_pybind11)
   _opbuilder_load(headers)
   _opbuilder_load_only(torch pybind11_abi)

@@ -1,6 +1,6 @@
 # Install commands for the package manager that the environment was made with.
 _opbuilder_include(base/files base/inputs base/state base/systems base/text explain/isolation
-  explain/pixi probe/conda probe/isolation probe/provisioned
+  explain/pixi probe/conda probe/provisioned
 )
 
 # What installs packages into the interpreter's environment: pixi, conda, uv, pip, or system where
@@ -40,9 +40,11 @@ endfunction()
 # On a node with no driver the solver would otherwise take only CPU builds of torch.
 function(_opbuilder_assume_driver _command _version)
   if(NOT _version STREQUAL "")
-    _opbuilder_export_command(_override CONDA_OVERRIDE_CUDA ${_version})
-    string(REGEX REPLACE "^set .*" "\\0 &&" _override "${_override}")
-    string(REGEX REPLACE "^export " "" _override "${_override}")
+    _opbuilder_target_system(_system)
+    set(_override CONDA_OVERRIDE_CUDA=${_version})
+    if(_system STREQUAL "windows")
+      set(_override "set \"${_override}\" &&")
+    endif()
     set(${_command} "${_override} ${${_command}}" PARENT_SCOPE)
   endif()
 endfunction()
@@ -95,6 +97,7 @@ endfunction()
 
 # The command for PyPI's packages, in pip's options. <verb> is install or uninstall.
 function(_opbuilder_pip out verb)
+  _opbuilder_needs_users_packages()
   _opbuilder_load_only(python executable)
   _opbuilder_installer(installer)
   if(installer STREQUAL "pixi" AND verb STREQUAL "install" AND NOT ";${ARGN}" MATCHES "^;$|;-")
@@ -128,16 +131,8 @@ function(_opbuilder_pip out verb)
   return(PROPAGATE ${out})
 endfunction()
 
-# Nothing that is installed outside reaches an isolated build, so there the fix is to end the
-# isolation.
 function(_opbuilder_pip_install out)
-  _opbuilder_look_outside()
-  _opbuilder_load_only(outside)
-  if(outside_known)
-    _opbuilder_no_isolation_command(${out})
-  else()
-    _opbuilder_pip(${out} install ${ARGN})
-  endif()
+  _opbuilder_pip(${out} install ${ARGN})
   return(PROPAGATE ${out})
 endfunction()
 

@@ -1,5 +1,5 @@
 # The way out of an isolated build.
-_opbuilder_include(base/json base/state base/text explain/installers)
+_opbuilder_include(base/json base/state base/text explain/installers probe/isolation)
 
 # One of the lists in `outside` as a command. It is no CMake list, since a requirement may hold a
 # ";".
@@ -53,19 +53,27 @@ function(_opbuilder_no_isolation_command out)
   set(${out} "${command}" PARENT_SCOPE)
 endfunction()
 
-# If the caller's `fix` is that command, adds the reason to its `hint`.
-function(_opbuilder_mention_isolation)
-  _opbuilder_load_only(outside)
-  if(outside_known)
-    _opbuilder_no_isolation_command(command)
-    if(fix STREQUAL command)
-      string(
-        APPEND hint
-        "\nThis build is isolated, so it does not see the packages that you have installed."
-      )
-    endif()
+# Marks the problem that is being explained as one that only the user's own packages can solve.
+function(_opbuilder_needs_users_packages)
+  set_property(GLOBAL PROPERTY _opbuilder_users_packages TRUE)
+endfunction()
+
+# Those never reach an isolated build, so there the caller's `fix` gives way to that command.
+function(_opbuilder_mind_isolation)
+  get_property(needed GLOBAL PROPERTY _opbuilder_users_packages)
+  if(needed)
+    _opbuilder_look_outside()
+    _opbuilder_load_only(outside)
   endif()
-  return(PROPAGATE hint)
+  if(needed AND outside_known)
+    _opbuilder_no_isolation_command(fix)
+    string(
+      APPEND hint
+      "\nThis build is isolated, so it does not see the packages that you have installed."
+    )
+  endif()
+  set_property(GLOBAL PROPERTY _opbuilder_users_packages FALSE)
+  return(PROPAGATE hint fix)
 endfunction()
 
 function(_opbuilder_explain_isolated_torch)
@@ -75,8 +83,8 @@ function(_opbuilder_explain_isolated_torch)
     "build isolation brought ${it_building}, but ${outside_python} has ${it_installed}.
 What is built for the first would not work with the second."
   )
-  _opbuilder_no_isolation_command(fix)
-  return(PROPAGATE text fix)
+  _opbuilder_needs_users_packages()
+  return(PROPAGATE text)
 endfunction()
 
 function(_opbuilder_explain_isolated_editable)
@@ -84,6 +92,6 @@ function(_opbuilder_explain_isolated_editable)
     text
     "this editable install would rebuild on import, with a torch and tools that are about to be deleted."
   )
-  _opbuilder_no_isolation_command(fix)
-  return(PROPAGATE text fix)
+  _opbuilder_needs_users_packages()
+  return(PROPAGATE text)
 endfunction()

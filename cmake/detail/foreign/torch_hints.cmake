@@ -1,7 +1,7 @@
 # Makes torch's own CMake package work for a project that calls find_package(Torch), under our
 # toolchain file: it is told where things are before it looks.
-_opbuilder_include(base/links base/state base/tables explain/explain explain/headers
-  explain/installers explain/report foreign/architectures probe/components probe/headers
+_opbuilder_include(base/links base/state base/tables explain/explain explain/installers
+  explain/report foreign/architectures probe/components probe/headers
 )
 
 # Call before find_package(<name> ...). Sets variables in the caller's scope.
@@ -123,7 +123,6 @@ endfunction()
 # Call after a search for pybind11 that was required.
 function(_opbuilder_require_pybind11)
   if(NOT pybind11_FOUND)
-    _opbuilder_pybind11_fix(fix)
-    _opbuilder_refuse("find_package(pybind11) found no pybind11 with CMake files." FIX "${fix}")
+    _opbuilder_refuse_if("&code=no_pybind11_package")
   endif()
 endfunction()

@@ -91,6 +91,7 @@ function(_opbuilder_choose_sdk out)
   endforeach()
   _opbuilder_stamp(stamp ${its_include_dirs} "${its_cudart_library}")
   _opbuilder_link_folder(includes sdk "${stamp}${its_missing}")
+  _opbuilder_refuse_headers("${includes}" "${refusals}")
   # The compiler has its own place for that one.
   list(REMOVE_ITEM its_include_dirs /usr/include)
   list(APPEND includes ${its_include_dirs})
