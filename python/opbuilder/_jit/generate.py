@@ -114,6 +114,7 @@ class Generator:
             "cmake_minimum_required(VERSION 3.25...4.1)",
             "project(jit NONE)",
             f"find_package(OpBuilder REQUIRED{' COMPONENTS CUDA' * extension.has_kernels})",
+            "_opbuilder_include(targets/requirements)",
             *(f"_opbuilder_require_command({name} {quote(c)})" for c in extension.commands),
         ]
         if extension.architectures and extension.has_kernels:
