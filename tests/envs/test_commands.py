@@ -52,8 +52,15 @@ def test_libtorch_python_left_out(project, folder):
 def test_sound_modules_of_other_packages(project):
     for name in ("oldest", "newest", "cpu"):
         project.python = environments.get(name) / "bin/python"
-        for module in ("torch._C", "numpy"):
+        for module in ("torch._C", "numpy.random"):
             project.opbuilder("explain", module).ok("should import")
+
+
+def test_the_one_module_of_a_package_that_refuses_to_start(project):
+    """NumPy 1.26 has a test module that wants an environment variable."""
+    project.python = environments.get("oldest") / "bin/python"
+    result = project.opbuilder("explain", "numpy.core").fails("cannot load _umath_tests")
+    assert result.output.count("will fail") == 1
 
 
 def test_torch_index_with_and_without_a_toolkit(project):
