@@ -34,7 +34,7 @@ function(provide_pytest)
   execute_process(
     COMMAND
       "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_append:${folder}"
-      "${Python3_EXECUTABLE}" -B -c "import pytest, elftools, rattler, yaml"
+      "${Python3_EXECUTABLE}" -B -c "import pytest, elftools, pip, pyproject_hooks, rattler, yaml"
     RESULT_VARIABLE missing
     ERROR_QUIET
   )
@@ -42,7 +42,7 @@ function(provide_pytest)
     message(STATUS "Installing pytest and what the tests import in ${folder}")
     # A venv of its own brings pip, which the user's environment may lack.
     run("${Python3_EXECUTABLE}" -m venv --clear "${folder}-installer")
-    run("${folder}-installer/bin/python" -m pip install --quiet --upgrade --target "${folder}" pytest pyelftools py-rattler pyyaml)
+    run("${folder}-installer/bin/python" -m pip install --quiet --upgrade --target "${folder}" pytest pip pyelftools pyproject-hooks py-rattler pyyaml)
   endif()
 endfunction()
 

@@ -11,7 +11,7 @@ import sys
 import time
 from typing import Any, NoReturn
 
-from . import _installing, _settings
+from . import _cli_install, _installing, _settings
 from ._addresses import hide_secrets
 from ._builder import OpBuilder
 from ._errors import BuildError
@@ -125,6 +125,8 @@ def _add_commands_for_other_builds(commands: Any, python: argparse.ArgumentParse
         "--arch", action="append", metavar="9.0", help="default: the visible GPUs, else torch's"
     )
 
+    _cli_install.add_commands(commands, choices)
+
     command = commands.add_parser(
         "run", parents=[choices], help="run another project's build with a toolkit that fits"
     )
@@ -200,7 +202,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    args = _parser().parse_args(arguments)
+    parser = _parser()
+    args, rest = parser.parse_known_args(arguments)
+    # As for pip, options may stand between the packages.
+    if rest and (not hasattr(args, "specs") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    elif rest:
+        args.specs += rest
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A path or a symbol may hold what the terminal's encoding does not.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -9,6 +9,8 @@ import os
 import re
 from collections.abc import Sequence
 
+from ._runtime.gpu_code import suits
+
 
 def models() -> object:
     """Tells the nodes of a cluster apart by their GPUs, without touching the driver."""
@@ -27,16 +29,6 @@ def models() -> object:
 
 def _has_driver() -> bool:
     return any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg")))
-
-
-def suits(code: str, gpu: int) -> bool:
-    """Whether `code`, such as sm_80 or compute_90a, runs on a GPU such as 86."""
-    kind, _, rest = code.partition("_")
-    number = int(rest.rstrip("af"))
-    # Machine code does not carry over to or from a Tegra.
-    if rest.endswith("a") or (kind == "sm" and (gpu in (53, 62, 72, 87, 101) or number == 87)):
-        return number == gpu
-    return number <= gpu and (number // 10 == gpu // 10 or (kind == "compute" and rest.isdigit()))
 
 
 def _capabilities() -> set[int]:

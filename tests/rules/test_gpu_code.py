@@ -1,6 +1,6 @@
 """Whether a GPU runs some code: one rule in CMake, in the launcher, and in Python."""
 
-from opbuilder import _gpus
+from opbuilder._runtime import gpu_code
 from support import scripts
 from support.project import run
 
@@ -22,7 +22,7 @@ EXPECTED = {(code, gpu): gpu in yes for code, yes, no in CASES for gpu in yes + 
 
 
 def test_in_python():
-    assert {case: _gpus.suits(*case) for case in EXPECTED} == EXPECTED
+    assert {case: gpu_code.suits(*case) for case in EXPECTED} == EXPECTED
 
 
 def test_in_cmake(folder):

@@ -3,8 +3,8 @@
 # Also takes HOST_COMPILER and ARCHITECTURES.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../include.cmake")
-_opbuilder_include(base/inputs base/json base/state enable/commit entry/command entry/package
-  explain/explain foreign/variables foreign/view probe/architectures
+_opbuilder_include(base/inputs base/json base/run base/state enable/commit entry/command
+  entry/package explain/explain foreign/variables foreign/view probe/architectures
 )
 
 _opbuilder_start_command(run)
@@ -51,8 +51,15 @@ if(build_problem STREQUAL "")
 endif()
 _opbuilder_torch_architectures(chosen ${archs_pairs})
 string(COMPARE EQUAL "${archs_origin}" torch guessed)
+_opbuilder_load(jobs)
+_opbuilder_time_limit(seconds WORK)
+_opbuilder_setting(verify OPBUILDER_VERIFY ON)
+_opbuilder_json_object(jobs "cores:JSON=${jobs_cores}" "budget_mib:JSON=${jobs_budget_mib}"
+  "cxx_mib:JSON=${jobs_cxx_mib}" "cuda_mib:JSON=${jobs_cuda_mib}"
+)
 _opbuilder_json_object(private "variables:JSON=${variables}" "no_cuda=${no_cuda_whole}"
-  "architectures:LIST=${chosen}" guessed:BOOL=${guessed}
+  "architectures:LIST=${chosen}" guessed:BOOL=${guessed} "pairs:LIST=${archs_pairs}"
+  "jobs:JSON=${jobs}" seconds:JSON=${seconds} verify:BOOL=${verify}
 )
 _opbuilder_explain(why "${build_problem}")
 _opbuilder_end_command("${why_text}" "${why_fix}" "${private}")

@@ -1,6 +1,7 @@
 # What a toolchain file does: the choices of find_package(OpBuilder), made before project().
 _opbuilder_include(base/backends base/files base/state enable/languages entry/package
   explain/explain explain/record explain/report explain/summary foreign/architectures
+  foreign/launchers
 )
 
 function(_opbuilder_toolchain)
@@ -39,6 +40,9 @@ function(_opbuilder_toolchain)
     # CMake sets this as it starts its own search for nvcc, which could find the wrong one.
     set_property(GLOBAL PROPERTY _opbuilder_cuda_problem "${build_device_problem}")
     variable_watch(CMAKE_CUDA_COMPILER_INIT _opbuilder_refuse_cuda)
+  endif()
+  if(_OPBUILDER_RUN_PYTHON AND NOT _OPBUILDER_JIT)
+    cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _opbuilder_launch_through_run)
   endif()
   _opbuilder_print_summary()
   _opbuilder_write_record()

@@ -5,7 +5,7 @@
 #
 # A PAIR is like 90/sm_90, SETTING is what chose them, and OLDEST is the first that the toolkit has.
 # Where the source does not compile for them, `strict` fails and the others warn. `guess` also adds
-# none before the project's own oldest.
+# none before the project's own oldest. Exit status 3 says that it compiles for those alone.
 
 if [ "$1" = --if-device-link ]; then
   shift
@@ -156,12 +156,14 @@ fi
 
 # Elsewhere, or make would take the output for a good one.
 scratch=$(mktemp -d) || exit
+status=1
 if "$@" -o "$scratch/output" >/dev/null 2>&1; then
   own=$(printf '%s\n' "$own" | sed -E 's/.*_([0-9]+)([0-9])/\1.\2/' | sort -u | paste -sd ';' -)
   printf '%s\n' \
     "OpBuilder: this source compiles for the project's own architectures ($own), but not with the chosen$added." \
     "If its kernels are never run there, OPBUILDER_SKIP_ARCH_CHECK=1 builds it for its own alone." \
     "Fix: set $setting to '$own'" >&2
+  status=3
 fi
 rm -rf "$scratch"
-exit 1
+exit $status

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from .._gpus import suits
+from .._runtime.gpu_code import suits
 from .elf import Library
 
 # The format is not published. These fields are as nvcc 12.1 and 13.0 write them.

@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
+import sys
 import textwrap
 from pathlib import Path
 from typing import Any
 
 from .._cmake import Record
 from .._paths import ROOT
+from .._runtime.proof import Request
 from . import environment, jit
 
 MOST_ROWS = 8
@@ -143,12 +146,39 @@ def _screen(report: Record, private: Record) -> str:
     return "\n".join(lines)
 
 
+def _stale(record: Record) -> list[dict[str, Any]]:
+    """A finding for each installed extension that was built for another torch."""
+    python = record["python"]["executable"]
+    if not python or not record["torch"] or sys.platform != "linux":
+        return []
+    try:
+        from . import installed, subject
+    except ModuleNotFoundError:  # In a clone, with no pyelftools.
+        return []
+    facts = subject.locate(python, None)
+    packages = installed.packages(facts["path"][1:], facts["suffixes"])
+    request = Request(python, "", record["_private"]["seconds"])
+    fix = shlex.join(["opbuilder", "install", "--stale", "--python", python])
+    return [
+        {
+            "severity": "warning",
+            "subject": "stale",
+            "message": f"{name} {packages[name].version} does not fit this torch: {reason}",
+            "fix": fix,
+        }
+        for name, reason in installed.for_another_torch(
+            packages.values(), record["torch"], request
+        ).items()
+    ]
+
+
 def run(python: str | None, as_json: bool) -> int:
     record = environment.describe(python, "all")
     for message, fix in () if _is_libtorch(record) else jit.problems():
         finding = {"severity": "error", "subject": "jit", "message": message, "fix": fix or None}
         record["findings"].append(finding)
         record["_private"]["blocked"].append("jit")
+    record["findings"] += _stale(record)
     problems = _problems(record)
     report = {
         "ok": all(problem["severity"] != "error" for problem in problems),

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shlex
 import urllib.parse
+from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from .. import _addresses
 from .._cmake import Record
+from .installed import Package
 from .subject import text_of
 
 BY_HAND = "rebuild it in this environment"
 FROM_SOURCE = "--force-reinstall --no-deps --no-cache-dir --no-build-isolation"
 
 
-def _metadata_of(path: Path) -> Path | None:
+def _package_of(path: Path) -> tuple[Package, str] | None:
+    """And its name as its folder spells it."""
     for site in path.parents:
         for info in site.glob("*.dist-info") if site.name.endswith("-packages") else ():
             if f"\n{path.relative_to(site)}," in "\n" + text_of(info / "RECORD"):
-                return info
+                return Package(metadata.PathDistribution(info), ()), info.stem
     return None
 
 
@@ -30,41 +33,49 @@ def _without_login(url: str) -> str:
     return url if address.login == ("git", "") else _addresses.hide_secrets(address.url)
 
 
-def _origin(info: Path) -> str | None:
+def origin(direct_url: dict[str, Any]) -> str | None:
     """Its source, as pip takes it, if it came from no index. "" for a wheel, which has none."""
     try:
-        origin = json.loads(text_of(info / "direct_url.json"))
-        url = _without_login(origin["url"])
-        if repository := origin.get("vcs_info"):
+        url = _without_login(direct_url["url"])
+        if repository := direct_url.get("vcs_info"):
             url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
     except (ValueError, KeyError, TypeError):
         return None
-    if part := origin.get("subdirectory"):
+    if part := direct_url.get("subdirectory"):
         url += f"#subdirectory={part}"
     elif url.startswith("file://"):
         url = urllib.parse.unquote(url.removeprefix("file://"))
     return "" if url.endswith(".whl") else url
 
 
+def pinned_torch(package: Package) -> str:
+    """The torch that it requires, if each of its releases is for one."""
+    text = package.distribution.read_text("METADATA") or ""
+    pin = re.search(r"(?m)^Requires-Dist: torch *\(?== *([\d.]+)", text)
+    return pin[1] if pin else ""
+
+
+def is_condas(package: Package) -> bool:
+    return (package.distribution.read_text("INSTALLER") or "").strip() == "conda"
+
+
 def command(path: Path, record: Record) -> tuple[str, bool]:
     """And whether it is a shell's command that compiles."""
-    info = _metadata_of(path)
-    if info is None:
+    if not (found := _package_of(path)):
         return BY_HAND, False
+    package, (name, _, version) = found[0], found[1].partition("-")
     pip, conda = record["_private"]["pip"], record["_private"]["conda"]
-    name, _, version = info.stem.partition("-")
     name, version = name.replace("_", "-"), version.partition("+")[0]
-    origin = _origin(info)
-    if conda and text_of(info / "INSTALLER").strip() == "conda":
+    source, pin = origin(package.origin), pinned_torch(package)
+    if conda and is_condas(package):
         return f"{conda} {shlex.quote(name)}", False
-    if origin:
-        return f"{pip} {FROM_SOURCE} {shlex.quote(origin)}", True
+    if source:
+        return f"{pip} {FROM_SOURCE} {shlex.quote(source)}", True
 
-    pin = re.search(r"(?m)^Requires-Dist: torch *\(?== *([\d.]+)", text_of(info / "METADATA"))
     torch = (record["torch"] or {}).get("version", "").partition("+")[0]
-    if pin and torch and pin[1] != torch:
-        # Each of its releases is for one torch, and pip finds the right one.
+    if pin and torch and pin != torch:
+        # Pip finds the right release.
         return f"{pip} {shlex.join([name, f'torch=={torch}'])}", False
-    if pin or origin == "" or name == "torch":
+    if pin or source == "" or name == "torch":
         return f"install the {name} wheel that was built for this torch, CUDA and Python", False
     return f"{pip} {FROM_SOURCE} {shlex.join(['--no-binary', name, f'{name}=={version}'])}", True

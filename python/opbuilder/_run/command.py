@@ -12,7 +12,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .._progress import say
-from . import variables
+from . import outcome, variables
+from .watch import Watch, make_plan
 
 PASSED_ON = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
 
@@ -65,21 +66,21 @@ def run(
         # They would install a wheel that they once built for other GPUs, or for none.
         environment = {"PIP_NO_CACHE_DIR": "1", "UV_NO_CACHE": "1", **environment}
     with tempfile.TemporaryDirectory(prefix="opbuilder-") as folder:
-        # The wrappers write to it.
-        log = Path(folder, "log")
-        log.touch()
+        watch = Watch(choices, make_plan(choices, Path(folder)))
         try:
-            status = _wait_for(command, {**environment, "_OPBUILDER_RUN_LOG": str(log)})
+            status = _wait_for(command, watch.added_to(environment))
         except FileNotFoundError:
             say(f"{command[0]}: command not found")
             return 127
         except OSError as error:
             say(f"{command[0]}: {error.strerror}")
             return 126
-        events = dict.fromkeys(log.read_text(errors="replace").splitlines())
+        say(*watch.notes())
+        if status >= 0 and (problem := outcome.problem(watch, Path.cwd(), failed=status > 0)):
+            say(problem)
+            return status or 1
 
-    say(*(event.removeprefix("note ") for event in events if event.startswith("note ")))
-    cpu_only = "linked" in events and "nvcc" not in events
+    cpu_only = watch.of("linked") and not watch.of("nvcc")
     if status == 0 and cpu_only and "CUDA_HOME" in choices.variables:
         say(
             "warning: an extension was built, but nvcc was never called. If it should have GPU "

@@ -1,0 +1,110 @@
+"""The arguments of `opbuilder install` and `opbuilder wheel`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _installing
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+#: Options that go to pip as they are, each with its value's name or None.
+INDEX = {
+    ("-i", "--index-url"): "URL",
+    ("--extra-index-url",): "URL",
+    ("-f", "--find-links"): "URL",
+    ("--no-index",): None,
+}
+CHOICE = {
+    ("-c", "--constraint"): "FILE",
+    ("-C", "--config-settings"): "KEY=VALUE",
+    ("--no-binary",): "NAME",
+    ("--no-deps",): None,
+    ("--pre",): None,
+}
+INSTALL = {("-e", "--editable"): "FOLDER", ("-U", "--upgrade"): None}
+PACKAGES = {"elftools": "pyelftools", "pyproject_hooks": "pyproject-hooks"}
+
+
+class _ForPip(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: Any = None) -> None:
+        # In one word, so that no value is taken for an option.
+        word = self.option_strings[-1] + (f"={value}" if self.nargs != 0 else "")
+        setattr(namespace, self.dest, [*getattr(namespace, self.dest), word])
+
+
+def _add_for_pip(parser: Any, dest: str, options: dict[Any, str | None]) -> None:
+    for names, value in options.items():
+        kind = {"metavar": value} if value else {"nargs": 0}
+        parser.add_argument(*names, dest=dest, action=_ForPip, default=[], help="as for pip", **kind)
+
+
+def _command() -> ModuleType:
+    try:
+        from ._install import command
+    except ModuleNotFoundError as error:
+        name = (error.name or "").partition(".")[0]
+        raise ImportError(f"{error}.\nFix: {_installing.command(PACKAGES.get(name, name))}") from None
+    return command
+
+
+def _names_something(args: argparse.Namespace) -> bool:
+    return bool(args.specs or args.requirement) or any("--editable=" in w for w in args.options)
+
+
+def _request(args: argparse.Namespace) -> Any:
+    choices = args.python, args.host_compiler, args.arch, args.provision
+    packages = args.specs, args.requirement, args.options, args.index
+    return _command().Request(*packages, *choices, not args.rebuild, args.verbose)
+
+
+def _install(args: argparse.Namespace) -> int:
+    if args.stale and _names_something(args):
+        raise ValueError("--stale finds the packages itself, so name none")
+    if args.stale:
+        return int(_command().stale(_request(args)))
+    if not _names_something(args):
+        raise ValueError("install needs a package, as in: opbuilder install torch-scatter")
+    _command().install(_request(args))
+    return 0
+
+
+def _wheel(args: argparse.Namespace) -> None:
+    if not _names_something(args):
+        raise ValueError("wheel needs a package, as in: opbuilder wheel torch-scatter -w wheels")
+    _command().wheel(_request(args), args.wheel_dir)
+
+
+def add_commands(commands: Any, choices: argparse.ArgumentParser) -> None:
+    common = argparse.ArgumentParser(add_help=False, parents=[choices])
+    common.add_argument("specs", nargs="*", metavar="SPEC", help="a name, a folder or an address")
+    common.add_argument(
+        "-r", "--requirement", action="append", default=[], metavar="FILE", help="as for pip"
+    )
+    common.add_argument("--provision", action="store_true", help="download a missing toolchain")
+    common.add_argument("--rebuild", action="store_true", help="use no cached wheel")
+    common.add_argument("-v", "--verbose", action="store_true", help="show the builds' output")
+    _add_for_pip(common, "index", INDEX)
+    _add_for_pip(common, "options", CHOICE)
+
+    command = commands.add_parser(
+        "install",
+        parents=[common],
+        help="build and install a package against the torch that is there",
+        epilog="example: opbuilder install --arch 9.0 flash-attn",
+    )
+    _add_for_pip(command, "options", INSTALL)
+    command.add_argument("--stale", action="store_true", help="rebuild what another torch broke")
+    command.set_defaults(run=_install)
+
+    command = commands.add_parser(
+        "wheel",
+        parents=[common],
+        help="build and prove a package's wheel, and install nothing",
+        epilog="example: opbuilder wheel --arch 9.0 flash-attn -w wheels",
+    )
+    command.add_argument("-w", "--wheel-dir", type=Path, default=Path(), metavar="DIR")
+    command.set_defaults(run=_wheel)

@@ -1,0 +1,141 @@
+"""Has pip do a job twice: into a temporary venv, where the result is proven, and then for real."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .._diagnose.installed import Package, canonical
+from .._errors import BuildError
+from .._progress import say
+from . import transaction, verdicts, wheels
+from .builder import Builder
+from .pip import Pip, Unresolved
+from .progress import duration
+from .target import Layer
+from .toolchain import Toolchain
+
+
+class Proven(NamedTuple):
+    #: As they lie in the temporary venv.
+    packages: list[Package]
+    requested: set[str]
+    #: With these, pip comes to the same result again.
+    arguments: list[str]
+
+
+class Installer:
+    def __init__(self, pip: Pip, toolchain: Toolchain, use_cache: bool) -> None:
+        self.pip, self.toolchain, self.target = pip, toolchain, pip.target
+        self.builder = Builder(pip, toolchain, use_cache)
+
+    def _stage(self, arguments: Sequence[str]) -> tuple[Layer, dict[str, dict[str, object]]]:
+        """The temporary venv, and pip's report on each package in it."""
+        layer, report = Layer(self.target, self.pip.folder / "stage"), self.pip.folder / "report"
+        options = "--no-user", "--no-compile", f"--report={report}", self.pip.constraints({})
+        self.builder.given.clear()
+        self.pip.run(layer.python, "install", *options, *arguments, backend=self.builder)
+        items = json.loads(report.read_bytes())["install"]
+        planned = {canonical(item["metadata"]["name"]): item for item in items}
+        for name in planned.keys() & {"torch", *self.target.torch_pins}:
+            raise BuildError(
+                f"that would replace {name}, which builds are made against.\n"
+                "Fix: leave it out, with --no-deps if another package asks for it"
+            )
+        layer.show_neighbours()
+        return layer, planned
+
+    def _has_sound_builds(self, packages: dict[str, Package], python: str) -> bool:
+        """False if a cached wheel has to be built again."""
+        for name in packages.keys() & self.builder.given.keys():
+            wheel = self.builder.given[name]
+            if problem := verdicts.of_built(packages[name], wheel, self.toolchain, python):
+                self.builder.forget(wheel)
+                if wheel.seconds is None:
+                    return False
+                raise BuildError(f"{name} {wheel.version}: {problem}")
+            if not wheel.is_proven:
+                wheel.is_proven = True
+                wheels.store(wheel)
+        return True
+
+    def prove(self, options: Sequence[str], specs: Sequence[str]) -> Proven:
+        passed_over: dict[str, str] = {}
+        self.builder.is_closed = False
+        while True:
+            arguments = [*options, *(f"--no-binary={name}" for name in passed_over), "--", *specs]
+            try:
+                layer, planned = self._stage(arguments)
+            except BuildError as error:
+                raise _without_source(error, passed_over) from None
+            packages = layer.own_packages()
+            ready = [package for name, package in packages.items() if name not in self.builder.given]
+            unfit = verdicts.of_ready(ready, self.toolchain, layer.python)
+            for name, reason in unfit.items():
+                label = f"{name} {packages[name].version}"
+                if planned[name]["is_direct"] or name in passed_over:
+                    fix = "name its source package, its folder or its repository instead"
+                    raise BuildError(f"the wheel of {label} does not fit: {reason}\nFix: {fix}")
+                say(f"passed over the wheel of {label}: {reason}")
+            passed_over.update(unfit)
+            if not unfit and self._has_sound_builds(packages, layer.python):
+                break
+        self.builder.is_closed = True
+        pins = {name: p.version for name, p in packages.items() if not planned[name]["is_direct"]}
+        requested = {name for name in packages if planned[name].get("requested")}
+        return Proven([*packages.values()], requested, [self.pip.constraints(pins), *arguments])
+
+    def _report(self, proven: Proven, verb: str) -> None:
+        others = []
+        for package in sorted(proven.packages, key=lambda package: package.name):
+            label, wheel = f"{package.name} {package.version}", self.builder.given.get(package.name)
+            if not package.extensions and package.name not in proven.requested:
+                others.append(label)
+                continue
+            how = "from a ready wheel"
+            if wheel:
+                how = f"built in {duration(wheel.seconds)}" if wheel.seconds else "from the cache"
+            say(f"{verb} {label}, {how}: {verdicts.summary(package)}")
+            say(*(f"  {note}" for note in (wheel.notes if wheel else ())))
+        if others:
+            say(f"also {verb}: {', '.join(others)}")
+
+    def check_may_install(self) -> None:
+        """Before hours are spent. Pip refuses to change a Python that the system manages."""
+        if not self.target.is_venv and "torch" in self.target.torch_pins:
+            self.pip.run(self.target.python, "install", "--no-index", "--no-deps", "torch")
+
+    def install(self, proven: Proven) -> None:
+        if not proven.packages:
+            return
+        python, arguments = self.target.python, proven.arguments
+        with transaction.all_or_nothing(self.target, proven.packages, self.pip.folder):
+            output = self.pip.run(python, "install", *arguments, backend=self.builder)
+        self._report(proven, "installed")
+        say(*(f"warning: {line}" for line in re.findall(r"(?m)^.* which is incompatible\.$", output)))
+
+    def save_wheels(self, proven: Proven, arguments: Sequence[str], folder: Path) -> None:
+        made = tempfile.mkdtemp(dir=self.pip.folder)
+        self.pip.run(self.target.python, "wheel", "-w", made, *arguments, backend=self.builder)
+        self._report(proven, "proved")
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".opbuilder-", dir=folder) as drafts:
+            for draft in [shutil.copy(file, drafts) for file in sorted(Path(made).iterdir())]:
+                os.replace(draft, folder / Path(draft).name)
+                print(folder / Path(draft).name)
+
+
+def _without_source(error: BuildError, passed_over: dict[str, str]) -> BuildError:
+    if not isinstance(error, Unresolved) or not passed_over:
+        return error
+    names = " and ".join(passed_over)
+    return BuildError(
+        f"no wheel of {names} fits, and pip's index has no source package that does.\n"
+        "Fix: name the address of its repository, or install it from where torch came from"
+    )

@@ -1,0 +1,66 @@
+"""Files done of all, and the time left."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from .._progress import say
+from .._run.watch import Watch
+
+#: In a terminal, where each line replaces the last, and in a log.
+SECONDS_BETWEEN = {True: 1.0, False: 30.0}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 100 else f"{minutes // 60} h {minutes % 60} min"
+
+
+class Progress:
+    def __init__(self, label: str, watch: Watch | None, verbose: bool) -> None:
+        self.label, self.watch = label, watch
+        self.in_place = sys.stderr.isatty() and not verbose
+        self.start = self.shown = time.monotonic()
+        self.done, self.last_done = 0, self.start
+
+    def _total(self) -> int:
+        """Setuptools and CMake each say it, and one may be driving the other."""
+        totals = (int(event["text"]) for event in self.watch.of("total")) if self.watch else ()
+        return max(totals, default=0)
+
+    def _text(self, now: float) -> str:
+        total = max(self._total(), self.done)
+        if not total:
+            return f"working ({duration(now - self.start)})"
+        text = f"{self.done} of {total} files"
+        if not self._total():
+            return f"{self.done} files ({duration(now - self.start)})"
+        if 0 < self.done < total:
+            left = (self.last_done - self.start) / self.done * (total - self.done)
+            return f"{text}, about {duration(max(left - (now - self.last_done), left / 4))} left"
+        return f"{text} ({duration(now - self.start)})"
+
+    def tick(self, _output: str) -> None:
+        now, done = time.monotonic(), len(self.watch.of("compiled")) if self.watch else 0
+        is_news = done != self.done
+        if is_news:
+            self.done, self.last_done = done, now
+        wait = SECONDS_BETWEEN[self.in_place]
+        if now - self.shown < (wait / 6 if is_news else wait):
+            return
+        self.shown = now
+        if self.in_place:
+            print(f"\r\033[Kopbuilder: {self.label}: {self._text(now)}", end="", file=sys.stderr)
+            sys.stderr.flush()
+        else:
+            say(f"{self.label}: {self._text(now)}")
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.in_place and self.shown != self.start:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,177 @@
+"""One source folder, and the calls of its real build backend."""
+
+from __future__ import annotations
+
+import email
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyproject_hooks
+
+from .._diagnose.proof import gpu_name
+from .._errors import BuildError
+from .._run import outcome
+from .._run.variables import Choices
+from .._run.watch import Watch, make_plan
+from .._runtime.foreign import cuda_sources, hooks
+from .._runtime.foreign import plan as plans
+from . import recipe
+from .pip import Pip
+from .progress import Progress
+from .requirements import Requirements
+from .toolchain import Toolchain
+
+#: What pip assumes of a project that does not say.
+DEFAULT_REQUIREMENTS = ["setuptools>=64", "wheel"]
+COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx")
+
+
+class _Failed(Exception):
+    """Its argument is the backend's output."""
+
+
+class Project:
+    def __init__(self, call: dict[str, Any], pip: Pip, toolchain: Toolchain) -> None:
+        self.source, self.pip, self.toolchain = Path(call["source"]), pip, toolchain
+        self.is_editable = call["hook"].endswith("editable")
+        self.settings = call["settings"]
+        self._backend, self._backend_path = call["backend"], call.get("backend_path")
+        file = self.source / "pyproject.toml"
+        self._pyproject = recipe.read_toml(file) if file.is_file() else {}
+        declared = self._pyproject.get("project", {})
+        self.name, self.version = declared.get("name", ""), declared.get("version", "")
+        if (self.source / "PKG-INFO").is_file():
+            self.read_metadata(self.source / "PKG-INFO")
+        self.folder = Path(tempfile.mkdtemp(dir=pip.folder))
+        #: Of the last call.
+        self.watch: Watch | None = None
+        self.notes: list[str] = []
+        self.reads: set[str] = set()
+
+    def read_metadata(self, file: Path) -> None:
+        fields = email.message_from_bytes(file.read_bytes())
+        self.name, self.version = fields["Name"] or "", fields["Version"] or ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.version}".strip() or self.source.name
+
+    @property
+    def recipe(self) -> recipe.Recipe:
+        return recipe.find(self.name, self.toolchain.wants_cuda)
+
+    def check_versions(self) -> None:
+        record = self.toolchain.record
+        torch = record["torch"]
+        here = {"versions": self.version, "torch": torch["version"], "cuda": torch["cuda"]}
+        if refusal := self.recipe.refusal({**here, "python": record["python"]["version"]}):
+            cuda = f" for CUDA {torch['cuda']}" * bool(torch["cuda"])
+            start = f"{self.label} cannot be built with torch {torch['version']}{cuda}"
+            raise BuildError(f"{start}: {refusal}")
+
+    @cached_property
+    def choices(self) -> Choices | None:
+        names = (name for _, _, names in os.walk(self.source) for name in names)
+        compiles = any(name.endswith(COMPILED) for name in names)
+        return self.toolchain.choices(compiles, any(cuda_sources.find(self.source)))
+
+    @cached_property
+    def requirements(self) -> Requirements:
+        requirements = Requirements(self.pip, self.folder / "requirements")
+        declared = self._pyproject.get("build-system", {}).get("requires")
+        requirements.add(DEFAULT_REQUIREMENTS if declared is None else declared)
+        return requirements
+
+    @property
+    def has_torch_beside_it(self) -> bool:
+        """Whether its modules will lie in the site-packages that holds torch."""
+        site = Path(self.toolchain.record["torch"]["root"]).parent
+        own = self.pip.target.destinations[0]
+        return not self.is_editable and site.resolve() == own.resolve() and os.access(own, os.W_OK)
+
+    def _start_watch(self, choices: Choices) -> Watch:
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        plan = make_plan(choices, folder)
+        folders, job_mib = plan.library_dirs, plan.job_mib
+        if not self.has_torch_beside_it:
+            folders = {name: os.path.join(plan.site_packages, f) for name, f in folders.items()}
+        if self.recipe.memory_gb:
+            job_mib = {**job_mib, "cuda": round(self.recipe.memory_gb * 1024)}
+        return Watch(
+            choices,
+            plan._replace(
+                library_dirs=folders,
+                job_mib=job_mib,
+                pip=[*plan.pip, *self.pip.index],
+                downloads=str(self.folder),
+                makes_wheel=True,
+            ),
+        )
+
+    def _environment(self) -> dict[str, str]:
+        layer = self.requirements.layer
+        programs = layer.programs(self.pip.command(layer.python))
+        environment = dict(self.choices.environment if self.choices else os.environ)
+        environment.update(
+            {
+                plans.PROJECT: str(self.source),
+                hooks.REQUIREMENTS: str(layer.site),
+                "TMPDIR": tempfile.mkdtemp(dir=self.folder),
+                "PYTHONUNBUFFERED": "1",
+                "PYTHONDONTWRITEBYTECODE": "1",
+                # A setup.py that calls pip changes only the temporary venv.
+                "PIP_PYTHON": layer.python,
+                "UV_PYTHON": layer.python,
+                "PATH": os.pathsep.join([str(programs), environment.get("PATH", "")]),
+            }
+        )
+        if not self.choices:
+            return {**environment, "PYTHONPATH": str(layer.site)}
+        self.watch = self._start_watch(self.choices)
+        plan = self.watch.plan
+        # The budget holds back those that do not fit.
+        environment["MAX_JOBS"] = str(plan.cores)
+        environment.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(plan.cores))
+        for name, value in self.recipe.switches([*map(gpu_name, plan.gpus)], plan.cores).items():
+            if name not in os.environ:
+                environment[name] = value
+                self.notes.append(f"set {name}={value}, as its recipe says")
+        return self.watch.added_to(environment, str(layer.site))
+
+    def _run(
+        self, command: Sequence[str], cwd: str | None, extra_environ: Mapping[str, str] | None
+    ) -> None:
+        environment = {**self._environment(), **(extra_environ or {})}
+        with Progress(self.label, self.watch, self.pip.log.verbose) as progress:
+            status, output = self.pip.log.run(command, environment, cwd, progress.tick)
+        if self.watch:
+            self.notes += self.watch.notes()
+            self.reads.update(file for event in self.watch.of("read") for file in event["files"])
+        if status:
+            raise _Failed(output)
+
+    def call(self, hook: str, *arguments: str) -> Any:
+        paths = self._backend_path.split(os.pathsep) if self._backend_path else ()
+        caller = pyproject_hooks.BuildBackendHookCaller(
+            str(self.source),
+            self._backend,
+            [os.path.relpath(path, self.source) for path in paths],
+            self._run,
+            self.pip.target.python,
+        )
+        while True:
+            try:
+                return getattr(caller, hook)(*arguments, config_settings=self.settings)
+            except pyproject_hooks.BackendUnavailable as error:
+                output = error.traceback
+            except pyproject_hooks.HookMissing:
+                raise BuildError(f"{self.label}: its build backend cannot do {hook}") from None
+            except _Failed as error:
+                (output,) = error.args
+            if not self.requirements.add_undeclared(output):
+                reason = outcome.of_failure(self.watch, self.toolchain.record, self.source, output)
+                raise BuildError(f"{self.label}: {reason}")

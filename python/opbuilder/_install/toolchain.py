@@ -1,0 +1,80 @@
+"""The choices for a build. What is missing is fetched only once something has to be compiled."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+
+from .. import _cmake
+from .._diagnose import environment
+from .._errors import BuildError
+from .._run import variables
+from .._run.variables import Choices
+
+
+def _agrees_to_download(packages: Sequence[str]) -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    question = f"opbuilder: this build needs {' '.join(packages)}. Download into the cache? [y/N] "
+    print(question, end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+class Toolchain:
+    def __init__(
+        self, python: str | None, host_compiler: str | None, arch: list[str] | None, provision: bool
+    ) -> None:
+        self._options, self._provision = (python, host_compiler, arch), provision
+        self._is_reported = False
+        self._choices: Choices | None = None
+        self._missing: list[str] = []
+        try:
+            self._choices = variables.choose(*self._options)
+            self._problem = self._choices.no_cuda
+        except BuildError as error:
+            self._problem = str(error)
+        if self._problem:
+            record = _cmake.run_script("provision", _cmake.interpreter_with_torch(python))
+            self._missing = (record["_private"]["download"] or {}).get("packages", [])
+            if not self._missing and not self._choices:
+                raise BuildError(self._problem)
+        if self._choices:
+            self.record = self._choices.record
+        else:
+            self.record = environment.describe(record["python"]["executable"], "torch")
+        if not self.record["python"]["executable"]:
+            raise BuildError("no Python with torch was found.\nFix: name one with --python")
+
+    @property
+    def gpus(self) -> list[int]:
+        """Those that were chosen. Torch's list is only a guess, and demands nothing."""
+        if self._choices and "TORCH_CUDA_ARCH_LIST" in self._choices.variables:
+            private = self.record["_private"]
+            names = [] if private["guessed"] else private["architectures"]
+        else:
+            names = self._options[2] or (self.record["gpus"] or {}).get("capabilities", [])
+        numbers = re.findall(r"(\d+)\.?(\d)", " ".join(names))
+        return sorted({int(major + minor) for major, minor in numbers})
+
+    @property
+    def wants_cuda(self) -> bool:
+        return bool(self._missing and self.record["torch"]["cuda"]) or bool(
+            self._choices and "CUDA_HOME" in self._choices.variables
+        )
+
+    def choices(self, compiles: bool, has_cuda: bool) -> Choices | None:
+        """For a project with such sources. None only if it has none, and there is no compiler."""
+        if self._problem and (has_cuda or (compiles and not self._choices)):
+            if not self._missing or not (self._provision or _agrees_to_download(self._missing)):
+                offer = "\nOr add --provision, to download that into the cache." * bool(self._missing)
+                raise BuildError(self._problem + offer)
+            from .._provision.command import run
+
+            run(self._options[0], None, False)
+            self._choices, self._problem, self._missing = variables.choose(*self._options), "", []
+            self.record = self._choices.record
+        if self._choices and compiles and not self._is_reported:
+            variables.report(self._choices._replace(no_cuda=""))
+            self._is_reported = True
+        return self._choices

@@ -1,0 +1,57 @@
+"""A compiler's command line, which may start with launchers."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C|cu)", re.DOTALL)
+NO_OBJECT = {"-E", "-S", "-M", "-MM", "-fsyntax-only", "--dryrun", "-dryrun", "-ptx", "-cubin"}
+
+
+def options(words: Sequence[str], *names: str) -> Iterator[tuple[range, str]]:
+    """The place and the value of each of these options, written with = or as two words."""
+    for at, word in enumerate(words):
+        name, joined, value = word.partition("=")
+        if name in names and joined:
+            yield range(at, at + 1), value
+        elif name in names and words[at + 1 :]:
+            yield range(at, at + 2), words[at + 1]
+
+
+def without(words: Sequence[str], places: Sequence[range]) -> list[str]:
+    return [word for at, word in enumerate(words) if not any(at in place for place in places)]
+
+
+class Command:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self.is_nvcc = any(os.path.basename(word) == "nvcc" for word in words)
+        self.sources = [w for w in words if SOURCE.fullmatch(w) and os.path.isfile(w)]
+        self.output = self.value("-o", "--output-file")
+        self.compiles = bool(self.sources) and not NO_OBJECT & {*words}
+        self.links_library = bool({"-shared", "--shared"} & {*words}) and "-c" not in words
+
+    def value(self, *names: str) -> str:
+        return next((value for _, value in options(self.words, *names)), "")
+
+    @property
+    def kind(self) -> str:
+        """Compilers of one kind take about the same memory."""
+        if self.is_nvcc:
+            return "cuda"
+        uses_torch = any(re.search("/torch/include|^-DTORCH_EXTENSION_NAME", w) for w in self.words)
+        return "torch" if uses_torch else "plain"
+
+    def inputs(self) -> list[str]:
+        """The files that it has read, as far as its dependency file says."""
+        names = list(self.sources)
+        try:
+            with open(self.value("-MF", "--dependency-output"), "rb") as file:
+                text = os.fsdecode(file.read())
+        except OSError:
+            text = ""
+        for word in re.findall(r"(?:\\.|[^\s\\])+", text.partition(": ")[2]):
+            names.append(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$"))
+        return [os.path.abspath(name) for name in names if os.path.isfile(name)]
