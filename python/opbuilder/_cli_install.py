@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,15 +40,21 @@ class _ForPip(argparse.Action):
 def _add_for_pip(parser: Any, dest: str, options: dict[Any, str | None]) -> None:
     for names, value in options.items():
         kind = {"metavar": value} if value else {"nargs": 0}
-        parser.add_argument(*names, dest=dest, action=_ForPip, default=[], help="as for pip", **kind)
+        parser.add_argument(
+            *names, dest=dest, action=_ForPip, default=[], help="as for pip", **kind
+        )
 
 
 def _command() -> ModuleType:
+    if os.name != "posix":
+        raise ValueError("this needs a POSIX shell, so it does not work on Windows.")
     try:
         from ._install import command
     except ModuleNotFoundError as error:
         name = (error.name or "").partition(".")[0]
-        raise ImportError(f"{error}.\nFix: {_installing.command(PACKAGES.get(name, name))}") from None
+        raise ImportError(
+            f"{error}.\nFix: {_installing.command(PACKAGES.get(name, name))}"
+        ) from None
     return command
 
 

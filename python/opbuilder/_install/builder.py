@@ -126,7 +126,9 @@ class Builder:
 
         record, watch = self.toolchain.record, project.watch
         architectures = record["_private"].get("architectures") if self.toolchain.gpus else None
-        wheels.add_stamp(file, {"torch": record["torch"]["version"], "architectures": architectures})
+        wheels.add_stamp(
+            file, {"torch": record["torch"]["version"], "architectures": architectures}
+        )
         own = watch.of("own architecture") if watch else []
         notes = [*project.requirements.notes, *project.notes]
         notes += (f"kept {Path(e['source']).name} for its own sm_{e['names'][-1]}" for e in own)
@@ -152,8 +154,12 @@ class Builder:
         if problem := outcome.of_own_architectures(project.watch):
             return problem
         if project.is_editable:
-            files = [file for file in project.source.rglob("*") if file.suffix in (".so", ".cu", ".py")]
-        build_files = [project.source / name for name in ("setup.py", "pyproject.toml", "setup.cfg")]
+            files = [
+                file for file in project.source.rglob("*") if file.suffix in (".so", ".cu", ".py")
+            ]
+        build_files = [
+            project.source / name for name in ("setup.py", "pyproject.toml", "setup.cfg")
+        ]
         if any(b"torch" in file.read_bytes() for file in build_files if file.is_file()) and (
             text := cuda_sources.left_out(project.source, files)
         ):

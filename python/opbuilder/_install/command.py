@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,13 +24,15 @@ from .pip import Pip
 from .target import Target
 from .toolchain import Toolchain
 
+assert sys.platform != "win32"
+
 
 class Request(NamedTuple):
     specs: list[str]
     requirements: list[str]
     #: Options for pip on what to install, and on where packages come from.
     options: list[str]
-    index: list[str]
+    sources: list[str]
     python: str | None
     host_compiler: str | None
     arch: list[str] | None
@@ -64,7 +67,7 @@ def _installer(request: Request) -> Iterator[Installer]:
         folder = Path(name).resolve()
         log = Log(folder, request.verbose)
         try:
-            pip = Pip(Target(toolchain.record), folder, log, request.index)
+            pip = Pip(Target(toolchain.record), folder, log, request.sources)
             yield Installer(pip, toolchain, request.use_cache)
         except BuildError as error:
             path = log.keep() if log else None

@@ -63,7 +63,9 @@ def _files(source: Path) -> Iterator[Path]:
 def _is_named(variable: str, text: bytes) -> bool:
     """Also by its start, as in f"DS_BUILD_{op}"."""
     starts = [variable[: at + 1] for at, letter in enumerate(variable) if letter == "_" and at]
-    pattern = "|".join([rf"{re.escape(variable)}\b", *(rf"{re.escape(s)}[{{'\"%$]" for s in starts)])
+    pattern = "|".join(
+        [rf"{re.escape(variable)}\b", *(rf"{re.escape(s)}[{{'\"%$]" for s in starts)]
+    )
     first = os.fsencode(starts[0] if starts else variable)
     return first in text and bool(re.search(os.fsencode(rf"\b(?:{pattern})"), text))
 

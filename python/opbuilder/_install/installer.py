@@ -75,7 +75,9 @@ class Installer:
             except BuildError as error:
                 raise _without_source(error, passed_over) from None
             packages = layer.own_packages()
-            ready = [package for name, package in packages.items() if name not in self.builder.given]
+            ready = [
+                package for name, package in packages.items() if name not in self.builder.given
+            ]
             unfit = verdicts.of_ready(ready, self.toolchain, layer.python)
             for name, reason in unfit.items():
                 label = f"{name} {packages[name].version}"
@@ -118,7 +120,12 @@ class Installer:
         with transaction.all_or_nothing(self.target, proven.packages, self.pip.folder):
             output = self.pip.run(python, "install", *arguments, backend=self.builder)
         self._report(proven, "installed")
-        say(*(f"warning: {line}" for line in re.findall(r"(?m)^.* which is incompatible\.$", output)))
+        say(
+            *(
+                f"warning: {line}"
+                for line in re.findall(r"(?m)^.* which is incompatible\.$", output)
+            )
+        )
 
     def save_wheels(self, proven: Proven, arguments: Sequence[str], folder: Path) -> None:
         made = tempfile.mkdtemp(dir=self.pip.folder)

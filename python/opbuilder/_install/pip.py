@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ from .._run import first_error, watch
 from .._runtime.foreign import hooks
 from .log import Log
 from .target import Target
+
+assert sys.platform != "win32"
 
 #: Takes a call of a build backend, as _runtime/foreign/backend.py sends it.
 Backend = Callable[[dict[str, Any]], str]
@@ -32,18 +35,24 @@ def _why(output: str) -> BuildError:
     if first_error.NO_SPACE.search(output):
         return BuildError(f"{first_error.FULL_DISK.text}\nFix: {first_error.FULL_DISK.fix}")
     if conflict := re.search(r"The conflict is caused by:\n((?: +.*\n)+)", output):
-        lines = re.sub(r"The user requested \(constraint\) (.*)", r"\1 is installed, and stays", conflict[1])
+        lines = re.sub(
+            r"The user requested \(constraint\) (.*)", r"\1 is installed, and stays", conflict[1]
+        )
         fix = "name releases that fit these, or leave out what they require with --no-deps"
         return Unresolved(f"the requirements conflict:\n{lines}Fix: {fix}")
     if network := re.search(r"connection broken by '(\w+)|Could not fetch URL|Max retries", output):
         fix = "check the network, the proxy and pip's index-url"
-        return BuildError(f"pip could not reach its index ({network[1] or 'no answer'}).\nFix: {fix}")
+        return BuildError(
+            f"pip could not reach its index ({network[1] or 'no answer'}).\nFix: {fix}"
+        )
     if missing := re.search(r"No matching distribution found for (.*)", output):
         versions = re.search(r"\(from versions: (?!none)(.*)\)", output)
         known = f" It has {', '.join(versions[1].split(', ')[-5:])}." if versions else ""
         fix = "check the name and the version, or give the address of its repository"
         return Unresolved(f"pip's index has no {missing[1]} for this Python.{known}\nFix: {fix}")
-    errors = re.findall(r"(?m)^ *(?:fatal|ERROR|error): (?!subprocess-exited)(.*(?:\n +\S.*)*)", output)
+    errors = re.findall(
+        r"(?m)^ *(?:fatal|ERROR|error): (?!subprocess-exited)(.*(?:\n +\S.*)*)", output
+    )
     return BuildError(f"pip stopped: {errors[0][:600] if errors else first_error.excerpt(output)}")
 
 

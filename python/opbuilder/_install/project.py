@@ -5,6 +5,7 @@ from __future__ import annotations
 import email
 import os
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +27,7 @@ from .requirements import Requirements
 from .toolchain import Toolchain
 
 #: What pip assumes of a project that does not say.
-DEFAULT_REQUIREMENTS = ["setuptools>=64", "wheel"]
+DEFAULT_REQUIREMENTS = ["setuptools>=64"]
 COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx")
 
 
@@ -165,7 +166,10 @@ class Project:
         )
         while True:
             try:
-                return getattr(caller, hook)(*arguments, config_settings=self.settings)
+                with warnings.catch_warnings():
+                    # They are for the project's authors.
+                    warnings.simplefilter("ignore")
+                    return getattr(caller, hook)(*arguments, config_settings=self.settings)
             except pyproject_hooks.BackendUnavailable as error:
                 output = error.traceback
             except pyproject_hooks.HookMissing:

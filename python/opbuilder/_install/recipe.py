@@ -105,7 +105,9 @@ def _parse(table: dict[str, Any]) -> Recipe:
 
 
 def _folders() -> list[Path]:
-    named = [Path(name) for name in os.environ.get("OPBUILDER_RECIPES", "").split(os.pathsep) if name]
+    named = [
+        Path(name) for name in os.environ.get("OPBUILDER_RECIPES", "").split(os.pathsep) if name
+    ]
     for folder in named:
         if not folder.is_dir():
             raise ValueError(f"OPBUILDER_RECIPES names {folder}, which is no folder")

@@ -67,7 +67,9 @@ class Toolchain:
         """For a project with such sources. None only if it has none, and there is no compiler."""
         if self._problem and (has_cuda or (compiles and not self._choices)):
             if not self._missing or not (self._provision or _agrees_to_download(self._missing)):
-                offer = "\nOr add --provision, to download that into the cache." * bool(self._missing)
+                offer = "\nOr add --provision, to download that into the cache." * bool(
+                    self._missing
+                )
                 raise BuildError(self._problem + offer)
             from .._provision.command import run
 

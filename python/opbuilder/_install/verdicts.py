@@ -35,7 +35,9 @@ def of_ready(packages: Sequence[Package], toolchain: Toolchain, python: str) -> 
     torch = toolchain.record["torch"]
     unfit = installed.for_another_torch(packages, torch, request(toolchain, python))
     for package in packages:
-        lacking = package.extensions and proof.lacking_code(_files(package.binaries), toolchain.gpus)
+        lacking = package.extensions and proof.lacking_code(
+            _files(package.binaries), toolchain.gpus
+        )
         if reason := _missing_modules(package, toolchain):
             unfit.setdefault(package.name, reason)
         elif lacking:
@@ -64,7 +66,7 @@ def of_built(package: Package, wheel: Wheel, toolchain: Toolchain, python: str) 
     groups = [modules] if wheel.has_own_architectures else [[module] for module in modules]
     for group in groups:
         if lacking := proof.lacking_code(_files(group), toolchain.gpus):
-            fix = "have its build call $CUDA_HOME/bin/nvcc, or set its switch for building from source"
+            fix = "have it build from source, with $CUDA_HOME/bin/nvcc and no other"
             return f"{group[0].name} {lacking}\nFix: {fix}"
     # The second takes an import of torch for each module, and depends only on the wheel.
     orders = [(modules, False), ([] if wheel.is_proven else package.extensions, True)]

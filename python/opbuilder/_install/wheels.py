@@ -90,7 +90,8 @@ def find(key: str, source: Path, folder: Path) -> Wheel | None:
         is_current = all(fingerprint.of_path(source / path) == known for path, known in inputs)
         if is_whole and is_current and not cache.open_to_all(file, entry / "about.json"):
             cache.touch(entry)
-            return Wheel(Path(shutil.copy(file, folder)), **{**about, "seconds": None})
+            about["seconds"] = None
+            return Wheel(Path(shutil.copy(file, folder)), **about)
     return None
 
 

@@ -75,6 +75,7 @@ def _load_with_package(module: Module, stub: str) -> None:
 
 
 def _in_child(request: Request, module: Module, with_package: bool) -> str:
+    assert sys.platform != "win32"
     with tempfile.TemporaryFile() as verdict:
         if not (child := os.fork()):
             try:

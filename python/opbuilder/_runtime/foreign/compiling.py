@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import resource
 import subprocess
+import sys
 from typing import NamedTuple
 
 from ..gpu_code import number_of
 from . import budget, narrowing, old_sources
 from .command import Command, options, without
 from .plan import Plan
+
+assert sys.platform != "win32"
 
 #: add_architectures.sh ends so if a source compiles for the project's own architectures alone.
 OWN_ARCHITECTURES_ONLY = 3

@@ -37,4 +37,5 @@ def left_out(project: str | Path, built: Iterable[Path]) -> str:
         ".cu" in suffixes and any(COMPILES_ON_FIRST_USE.search(f.read_bytes()) for f in scripts)
     ):
         return ""
-    return f"the project has CUDA sources, such as {source.relative_to(project)}, and built none of them."
+    example = source.relative_to(project)
+    return f"the project has CUDA sources, such as {example}, and built none of them."

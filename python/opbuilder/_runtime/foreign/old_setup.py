@@ -24,7 +24,9 @@ def _pkg_resources(plan: plans.Plan) -> Spec:
     folder = os.path.join(plan.downloads, "old-setuptools")
     if not os.path.isdir(folder):
         options = "--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", "--target", folder
-        environment = {k: v for k, v in os.environ.items() if k not in (plans.PROJECT, "PIP_PYTHON")}
+        environment = {
+            k: v for k, v in os.environ.items() if k not in (plans.PROJECT, "PIP_PYTHON")
+        }
         subprocess.call([*plan.pip, "--no-user", *options, OLD_SETUPTOOLS], env=environment)
     return importlib.machinery.PathFinder.find_spec("pkg_resources", [folder])
 

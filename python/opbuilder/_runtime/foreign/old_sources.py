@@ -64,7 +64,15 @@ THRUST = {
     },
     **{
         f"iterator/{name}_iterator": f"(make_)?{name}_iterator"
-        for name in ("constant", "counting", "discard", "permutation", "reverse", "transform", "zip")
+        for name in (
+            "constant",
+            "counting",
+            "discard",
+            "permutation",
+            "reverse",
+            "transform",
+            "zip",
+        )
     },
 }
 #: What a line of errors says, the header of ours that mends it, and the words for the summary.

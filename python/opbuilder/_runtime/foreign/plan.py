@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -63,6 +64,7 @@ class Plan(NamedTuple):
     @contextlib.contextmanager
     def shared(self) -> Iterator[dict[str, Any]]:
         """State that the build's compilers have in common, for one of them at a time."""
+        assert sys.platform != "win32"
         import fcntl
 
         with open(os.path.join(self.folder, "shared.json"), "a+") as file:

@@ -13,7 +13,12 @@ from . import plan as plans
 def watch() -> None:
     if not (plan := plans.load()):
         return
-    known = os.path.dirname(os.__file__), *site.getsitepackages(), os.environ[plans.PROJECT], plan.folder
+    known = (
+        os.path.dirname(os.__file__),
+        *site.getsitepackages(),
+        os.environ[plans.PROJECT],
+        plan.folder,
+    )
     homes = tuple(os.path.join(folder, "") for folder in known)
     seen: set[str] = set()
 

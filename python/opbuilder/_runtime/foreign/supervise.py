@@ -15,6 +15,8 @@ from . import plan as plans
 from .command import Command
 from .plan import Plan
 
+assert sys.platform != "win32"
+
 MOST_OUTPUT = 200_000
 
 

@@ -22,5 +22,5 @@ def _start():  # type: () -> None
                 importlib.import_module(spec.name + ".foreign.hooks").start()
 
 
-if sys.version_info[0] > 2:
+if sys.version_info[0] > 2:  # noqa: UP036
     _start()
