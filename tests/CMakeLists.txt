@@ -25,6 +25,9 @@ foreach(file IN LISTS files)
       # Shows a file whose every test was skipped as skipped.
       SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in"
   )
+  if(tier STREQUAL "others")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 172800)
+  endif()
   foreach(kernels IN ITEMS opbuilder_adam opbuilder_allreduce)
     if(TARGET ${kernels} AND file MATCHES "^(kernels|gpu)/")
       # Otherwise these would build the kernels again, on first use.

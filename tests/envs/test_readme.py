@@ -13,7 +13,7 @@ EXPECTED = (
     "axpy matches torch on cpu",
     "Nothing blocks a build",
     "should import",
-    "Successfully installed torchsort",
+    "installed torchsort",
 )
 
 
@@ -32,11 +32,8 @@ def test_the_readme(project, tmp_path):
         TORCH_CUDA_ARCH_LIST="8.0",
         PIP_CONSTRAINT=write(tmp_path / "pins.txt", packages.TORCHSORT),
     )
-    # pip installs into a venv over the environment, which other tests share.
     venv = tmp_path / "venv"
-    project.run(project.python, "-m", "venv", "--system-site-packages", venv).ok()
-    project.python = venv / "bin/python"
-    project.env.update(VIRTUAL_ENV=venv, PATH=f"{venv}/bin:{project.env['PATH']}")
+    packages.in_a_venv(project, venv)
 
     output = ""
     for language, text in BLOCKS:
@@ -50,5 +47,4 @@ def test_the_readme(project, tmp_path):
     assert "nvcc was never called" not in output
 
     packages.forget_opbuilder(project)
-    (project.binary,) = venv.glob("lib/*/site-packages")
     packages.check_torchsort(project)

@@ -31,6 +31,15 @@ def drifted(project):
     return online(environments.activate(project, environments.get("drifted")))
 
 
+def in_a_venv(project, venv):
+    """One over its environment, which other tests share."""
+    project.run(project.python, "-m", "venv", "--system-site-packages", venv).ok()
+    project.python = venv / "bin/python"
+    (project.binary,) = venv.glob("lib/*/site-packages")
+    project.env.update(VIRTUAL_ENV=venv, PATH=f"{venv}/bin:{project.env['PATH']}")
+    return project
+
+
 def only_torch(project):
     """A venv on a machine with no toolkit and no compiler."""
     project.python = environments.get("newest") / "bin/python"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
@@ -13,7 +14,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from .. import _runtime, _settings
+from .. import _runtime
 from .._diagnose.elf import Library, NotALibrary
 from .._errors import BuildError
 from .._paths import ROOT
@@ -25,9 +26,6 @@ from .pip import Pip
 from .project import Project
 from .toolchain import Toolchain
 from .wheels import Wheel
-
-#: These describe the machine, and hold no source.
-SYSTEM = ("/etc", "/proc", "/sys", "/dev")
 
 
 class Builder:
@@ -136,7 +134,7 @@ class Builder:
             file,
             self._own_key(key) if self._names_the_environment(files) else key,
             list(dict.fromkeys(notes)),
-            self._inputs(project),
+            project.outside_inputs(),
             project.recipe.environment,
             has_own_architectures=bool(own),
             is_editable=project.is_editable,
@@ -169,26 +167,8 @@ class Builder:
     def _names_the_environment(self, files: list[Path]) -> bool:
         rpaths = []
         for file in (file for file in files if ".so" in file.suffixes):
-            try:
+            with contextlib.suppress(NotALibrary):
                 library = Library(str(file))
-            except NotALibrary:
-                continue
-            rpaths += (library.runpath or library.rpath).split(":")
+                rpaths += (library.runpath or library.rpath).split(":")
         prefix = self.pip.target.prefix.resolve()
         return any(p.startswith("/") and Path(p).resolve().is_relative_to(prefix) for p in rpaths)
-
-    def _inputs(self, project: Project) -> dict[str, str]:
-        """What its build read that the key does not cover, from its source folder if in pip's."""
-        record, source = self.toolchain.record, project.source
-        clones = Path(self.pip.environment["TMPDIR"])
-        tools = [(record[name] or {}).get("root") for name in ("toolkit", "torch")]
-        known = [*SYSTEM, *tools, _runtime.FOLDER, self.pip.folder, _settings.cache_root()]
-        inputs = {}
-        for path in map(Path, sorted(project.reads)):
-            if path.is_relative_to(source):
-                continue
-            if path.is_relative_to(clones) and source.is_relative_to(clones):
-                inputs[os.path.relpath(path, source)] = fingerprint.of_path(path)
-            elif not any(path.is_relative_to(folder) for folder in known if folder):
-                inputs[str(path)] = fingerprint.of_path(path)
-        return inputs

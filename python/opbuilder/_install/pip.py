@@ -51,7 +51,7 @@ def _why(output: str) -> BuildError:
         fix = "check the name and the version, or give the address of its repository"
         return Unresolved(f"pip's index has no {missing[1]} for this Python.{known}\nFix: {fix}")
     errors = re.findall(
-        r"(?m)^ *(?:fatal|ERROR|error): (?!subprocess-exited)(.*(?:\n +\S.*)*)", output
+        r"(?m)^ *(?:fatal|ERROR|error): (?!subprocess-exited|Exception:)(.*(?:\n +\S.*)*)", output
     )
     return BuildError(f"pip stopped: {errors[0][:600] if errors else first_error.excerpt(output)}")
 

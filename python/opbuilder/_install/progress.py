@@ -23,7 +23,7 @@ class Progress:
     def __init__(self, label: str, watch: Watch | None, verbose: bool) -> None:
         self.label, self.watch = label, watch
         self.in_place = sys.stderr.isatty() and not verbose
-        self.start = self.shown = time.monotonic()
+        self.start = self.shown = self.counted = time.monotonic()
         self.done, self.last_done = 0, self.start
 
     def _total(self) -> int:
@@ -32,19 +32,28 @@ class Progress:
         return max(totals, default=0)
 
     def _text(self, now: float) -> str:
-        total = max(self._total(), self.done)
-        if not total:
-            return f"working ({duration(now - self.start)})"
-        text = f"{self.done} of {total} files"
         if not self._total():
-            return f"{self.done} files ({duration(now - self.start)})"
+            return f"{self.done} files compiled ({duration(now - self.start)})"
+        total = max(self._total(), self.done)
+        text = f"{self.done} of {total} files"
         if 0 < self.done < total:
             left = (self.last_done - self.start) / self.done * (total - self.done)
             return f"{text}, about {duration(max(left - (now - self.last_done), left / 4))} left"
         return f"{text} ({duration(now - self.start)})"
 
+    def _done(self) -> int:
+        """Less a setup.py's trials of the compiler."""
+        if not self.watch:
+            return 0
+        declared = {file for event in self.watch.of("sources") for file in event["files"]}
+        sources = (event["source"] for event in self.watch.of("compiled"))
+        return sum(source in declared or not declared for source in sources)
+
     def tick(self, _output: str) -> None:
-        now, done = time.monotonic(), len(self.watch.of("compiled")) if self.watch else 0
+        now = time.monotonic()
+        if now - self.counted < SECONDS_BETWEEN[True]:
+            return
+        self.counted, done = now, self._done()
         is_news = done != self.done
         if is_news:
             self.done, self.last_done = done, now

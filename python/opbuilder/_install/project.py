@@ -13,6 +13,7 @@ from typing import Any
 
 import pyproject_hooks
 
+from .. import _runtime, _settings
 from .._diagnose.proof import gpu_name
 from .._errors import BuildError
 from .._run import outcome
@@ -20,7 +21,7 @@ from .._run.variables import Choices
 from .._run.watch import Watch, make_plan
 from .._runtime.foreign import cuda_sources, hooks
 from .._runtime.foreign import plan as plans
-from . import recipe
+from . import fingerprint, recipe
 from .pip import Pip
 from .progress import Progress
 from .requirements import Requirements
@@ -28,6 +29,8 @@ from .toolchain import Toolchain
 
 #: What pip assumes of a project that does not say.
 DEFAULT_REQUIREMENTS = ["setuptools>=64"]
+#: These describe the machine, and hold no source.
+SYSTEM = ("/etc", "/proc", "/sys", "/dev")
 COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx")
 
 
@@ -179,3 +182,19 @@ class Project:
             if not self.requirements.add_undeclared(output):
                 reason = outcome.of_failure(self.watch, self.toolchain.record, self.source, output)
                 raise BuildError(f"{self.label}: {reason}")
+
+    def outside_inputs(self) -> dict[str, str]:
+        """The fingerprint of each file outside its folder that its build has read."""
+        record, clones = self.toolchain.record, Path(self.pip.environment["TMPDIR"])
+        tools = [(record[name] or {}).get("root") for name in ("toolkit", "torch")]
+        ours = _runtime.FOLDER, os.path.dirname(pyproject_hooks.__file__), self.pip.folder
+        covered = [self.source, *SYSTEM, *filter(None, tools), *ours, _settings.cache_root()]
+        # A repository that pip has cloned will lie elsewhere next time.
+        clone = next((folder for folder in self.source.parents if folder.parent == clones), None)
+        inputs = {}
+        for path in map(Path, sorted(self.reads)):
+            if clone and path.is_relative_to(clone) and not path.is_relative_to(self.source):
+                inputs[os.path.relpath(path, self.source)] = fingerprint.of_path(path)
+            elif not any(map(path.is_relative_to, covered)):
+                inputs[str(path)] = fingerprint.of_path(path)
+        return {path: known for path, known in inputs.items() if known}

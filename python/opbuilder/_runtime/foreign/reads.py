@@ -28,6 +28,11 @@ def watch() -> None:
         if not isinstance(arguments[0], str | bytes | os.PathLike):
             return
         path = os.path.abspath(os.fsdecode(arguments[0]))
+        if event != "open" and path in sys.path:  # An import is looking around.
+            return
+        if os.path.basename(os.path.dirname(path)) == "__pycache__":
+            module = os.path.basename(path).partition(".")[0]
+            path = os.path.join(os.path.dirname(os.path.dirname(path)), f"{module}.py")
         is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if path not in seen and not is_written and not (path + os.sep).startswith(homes):
             seen.add(path)
