@@ -12,7 +12,7 @@ from support.project import write
 
 
 def test_what_pip_cannot_resolve(site):
-    site.refuses("absent; true", saying=["pip stopped", "marker"])
+    site.refuses("absent; true", saying=["'absent; true' is no package's name"])
     result = site.refuses("absent", saying=["pip's index has no absent", "The full log: "])
     assert len(result.output.splitlines()) == 3
     site.refuses("-r", "no-such.txt", saying=["no-such.txt"])

@@ -59,6 +59,10 @@ def _interrupt(number: int, _frame: object) -> None:
 
 @contextlib.contextmanager
 def _installer(request: Request) -> Iterator[Installer]:
+    for spec in request.specs:
+        is_place = re.search(r"[/:]|^\.|\.(whl|zip|tar|t?gz|bz2|xz)\b", spec)
+        if not is_place and not recipe.requirement_name(spec):
+            raise ValueError(f"{spec!r} is no package's name, folder or address")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
