@@ -46,7 +46,7 @@ def test_ccbin(folder, flags):
 
     # The wrapper of `opbuilder run`, with the spy in place of all that it calls.
     write(folder / "arguments.sh", "correct_word() { :; }")
-    wrapper = (scripts.DETAIL / "templates/nvcc.sh.in").read_text().partition("exec ")[0]
+    wrapper = (scripts.DETAIL / "templates/nvcc.sh.in").read_text().partition("launch ")[0]
     wrapper = wrapper.replace("@view_word@", shlex.quote(str(folder))) + 'exec "$@"'
     assert launch(folder, write(folder / "nvcc", wrapper), flags=flags)[0] == ["-O2", "-g"]
 
