@@ -59,15 +59,15 @@ def kept(name, folder, recipe, make):
     return folder
 
 
-def micromamba(*arguments):
+def micromamba(*arguments, **variables):
     assert shutil.which("micromamba"), "the envs tier needs micromamba on PATH"
     # One at a time, since they download the same packages into one cache.
     with exclusive("installer"):
-        return run("micromamba", *arguments, env=installer_env()).ok()
+        return run("micromamba", *arguments, env=installer_env() | variables).ok()
 
 
-def create_conda(prefix, specs):
-    micromamba("create", "-q", "-p", prefix, "-c", "conda-forge", *specs.split())
+def create_conda(prefix, specs, **variables):
+    micromamba("create", "-q", "-p", prefix, "-c", "conda-forge", *specs.split(), **variables)
     return prefix
 
 
@@ -112,14 +112,14 @@ def copy_of(name, label):
 
 
 @contextlib.contextmanager
-def scratch_conda(label, specs):
+def scratch_conda(label, specs, **variables):
     """Beside the kept ones, so that its files are hard links into the same package cache."""
     prefix = HOME / "scratch" / label / "env"
     shutil.rmtree(prefix.parent, ignore_errors=True)
     try:
-        yield create_conda(prefix, specs)
+        yield create_conda(prefix, specs, **variables)
     finally:
-        shutil.rmtree(prefix.parent)
+        shutil.rmtree(prefix.parent, ignore_errors=True)
 
 
 def debian_13_glibc():

@@ -34,6 +34,7 @@ def find():
 
 def install(link):
     """NVIDIA's wheels, laid out as its installer would. Only conda has the driver's stub."""
+    link.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=link.parent) as scratch:
         pip = sys.executable, "-m", "pip", "install", "-q", "--no-cache-dir"
         run(*pip, "--target", scratch, WHEELS).ok()
@@ -46,7 +47,8 @@ def install(link):
         for name in ("include", "lib"):
             (target / name).symlink_to(f"../../{name}")
         (root / "lib64").symlink_to("lib")
-        with environments.scratch_conda("stub", "cuda-driver-dev=13.0") as prefix:
+        stub = "cuda-driver-dev=13.0"
+        with environments.scratch_conda("stub", stub, CONDA_OVERRIDE_CUDA="13.0") as prefix:
             shutil.copytree(prefix / "targets/x86_64-linux/lib/stubs", root / "lib/stubs")
         link.symlink_to(root.rename(link.with_name(f"{link.name}-13.0")))
 
