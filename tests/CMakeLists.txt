@@ -22,8 +22,8 @@ foreach(file IN LISTS files)
       TIMEOUT 5400
       ENVIRONMENT "OPBUILDER_TEST_CMAKE=${CMAKE_COMMAND}"
       ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_append:${PROJECT_BINARY_DIR}/pytest"
-      # Shows a file whose every test was skipped as skipped.
-      SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in"
+      # Shows a file whose every test was skipped or deselected as skipped.
+      SKIP_REGULAR_EXPRESSION "= ([0-9]+ skipped, )?[0-9]+ (skipped|deselected) in"
   )
   foreach(kernels IN ITEMS opbuilder_adam opbuilder_allreduce)
     if(TARGET ${kernels} AND file MATCHES "^(kernels|gpu)/")

@@ -38,7 +38,8 @@ def has_code_for(project, binary, *gpus):
         project.opbuilder("explain", binary, "--gpu", gpu).ok(f"sm_{gpu.replace('.', '')}")
 
 
-@pytest.mark.parametrize("name", ["newest", pytest.param("drifted", marks=thorough)])
+@thorough
+@pytest.mark.parametrize("name", ["newest", "drifted"])
 def test_the_cuda_example_with_the_toolchain_file(project, clang, name):
     project.python = environments.get(name) / "bin/python"
     project.env.update(CONDA_ENVS_PATH=clang.parents[2], TORCH_CUDA_ARCH_LIST="8.0")
@@ -50,7 +51,7 @@ def test_the_cuda_example_with_the_toolchain_file(project, clang, name):
     assert not [folder for folder in dynamic(project.module(), "RPATH") if "/clang/" in folder]
 
 
-@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=thorough)])
 def test_nvccs_flags_and_device_linking(light, pip, generator):
     light.generator, clang = generator, "/usr/bin/clang++-19"
     toolkit = light.env["CUDA_HOME"] = environments.get("drifted")

@@ -4,6 +4,8 @@ import pytest
 from support import checks, environments
 from support.project import run
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture
 def pip_run(project):
@@ -13,7 +15,6 @@ def pip_run(project):
         yield lambda *words: run(project.python, "-m", "pip", "-q", "--no-cache-dir", *words).ok()
 
 
-@pytest.mark.thorough
 def test_an_old_cublas_wheel_under_newer_headers(project, pip_run):
     pip_run("install", "--no-deps", "nvidia-cublas==13.0.0.19")
     checks.add_source(project.example("cuda"), "empty.cpp", "", "LIBRARIES cublas")
@@ -36,7 +37,6 @@ def test_two_nccl_wheels_that_own_the_same_files(project, pip_run):
     project.opbuilder("doctor").ok("CPU and CUDA")
 
 
-@pytest.mark.thorough
 def test_compiler_wheels_of_different_releases(project, pip_run):
     release = project.opbuilder("doctor", "--json").ok().json["torch"]["cuda"]
     pinned = [f"nvidia-cuda-{name}=={release}.*" for name in ("nvcc", "crt")]

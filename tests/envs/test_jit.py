@@ -88,7 +88,9 @@ def test_operators_cannot_be_replaced_and_say_so(folder):
     ).fails("loaded once.f1\nloaded once.f1", "another TORCH_LIBRARY(once)", "restart Python")
 
 
-@pytest.mark.parametrize("macro", ["TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT"])
+@pytest.mark.parametrize(
+    "macro", ["TORCH_LIBRARY", pytest.param("TORCH_LIBRARY_FRAGMENT", marks=pytest.mark.thorough)]
+)
 def test_a_project_and_then_its_installed_copy(project, folder, macro):
     code = f'#include <torch/library.h>\n{macro}(once, m) {{ m.def("f() -> ()"); }}'
     lists = "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp)"

@@ -4,6 +4,8 @@ import pytest
 from support import environments
 from support.project import ROOT, run
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -44,6 +46,5 @@ def test_the_all_reduce(installed):
     passes(installed, ["allreduce_results", "allreduce_interface"], "-k", cases)
 
 
-@pytest.mark.thorough
 def test_sharded_models(installed):
     passes(installed, ["adam_sharded"])

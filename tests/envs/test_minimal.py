@@ -3,6 +3,8 @@
 import pytest
 from support import checks, environments
 
+pytestmark = pytest.mark.thorough
+
 
 def test_activated_with_no_architecture_list_and_no_gpu(project):
     environments.activate(project, environments.get("minimal")).env["CUDA_VISIBLE_DEVICES"] = ""
@@ -17,7 +19,6 @@ def own_copy():
         yield prefix
 
 
-@pytest.mark.thorough
 def test_missing_cccl_and_then_missing_headers_each_get_a_command_that_works(project, own_copy):
     project.python = own_copy / "bin/python"
     checks.add_source(project.example("cuda"), "context.cu", checks.USES_CONTEXT)

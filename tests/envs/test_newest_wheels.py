@@ -4,8 +4,9 @@ import pytest
 from support import checks, environments
 from support.project import dynamic
 
+pytestmark = pytest.mark.thorough
 
-@pytest.mark.thorough
+
 def test_with_the_system_toolkit_and_cmake_3_25(project):
     prefix = environments.get("newest")
     project.python = prefix / "bin/python"
@@ -34,7 +35,7 @@ def test_with_only_the_compiler_wheels_that_the_refusal_names(project, own_copy)
     checks.check_cuda_example(project, 13)
 
 
-@pytest.mark.parametrize("ours_first", [pytest.param(True, marks=pytest.mark.thorough), False])
+@pytest.mark.parametrize("ours_first", [True, False])
 def test_torchs_own_package_can_stand_beside_ours(project, ours_first):
     prefix = environments.get("newest")
     project.python = prefix / "bin/python"

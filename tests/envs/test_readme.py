@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from support import packages
 from support.project import ROOT, write
 
@@ -24,6 +25,7 @@ def copy_of_the_checkout(folder):
     return folder
 
 
+@pytest.mark.thorough
 def test_the_readme(project, tmp_path):
     clone = copy_of_the_checkout(tmp_path / "clone")
     packages.drifted(project).env.update(

@@ -17,6 +17,7 @@ double cosine(double x) { return std::cos(x); }
 """
 
 
+@pytest.mark.thorough
 def test_a_gcc_that_is_too_old_comes_first_on_path(project, folder):
     (folder / "bin").mkdir()
     (folder / "bin/c++").symlink_to(environments.get("gcc8") / "bin" / mocks.CONDA_CXX)
@@ -118,6 +119,7 @@ def test_debians_python_without_its_headers(project, folder):
     assert project.opbuilder("doctor").fails("Python.h").fix == result.fix
 
 
+@pytest.mark.thorough
 def test_an_nvcc_that_cannot_cope_with_its_own_path(project, folder):
     toolkit = project.env["CUDA_HOME"] = folder / "cuda$x"
     shutil.copytree(environments.get("cuda12.1"), toolkit, symlinks=True)
