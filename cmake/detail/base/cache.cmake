@@ -22,8 +22,13 @@ function(_opbuilder_check_cache out root)
   elseif(NOT open STREQUAL "")
     list(GET open 0 part)
   elseif(CMAKE_HOST_UNIX)
-    _opbuilder_run(found 30 find -L "${probes}" -perm -002)
-    set_property(GLOBAL PROPERTY _opbuilder_open_probes "${found_output}")
+    execute_process(
+      COMMAND find -L "${probes}" -perm -002
+      OUTPUT_VARIABLE found
+      ERROR_QUIET
+      TIMEOUT 30
+    )
+    set_property(GLOBAL PROPERTY _opbuilder_open_probes "${found}")
   endif()
   set(${out} "${part}" PARENT_SCOPE)
 endfunction()

@@ -42,11 +42,11 @@ endfunction()
 # Patterns keep their order; within one, higher versions come first.
 function(_opbuilder_glob out folder)
   string(REGEX REPLACE "/$" "" folder "${folder}")
-  string(REGEX REPLACE "([[*?])" "[\\1]" literal "${folder}")
   set(all "")
   foreach(pattern IN LISTS ARGN)
     # A glob reads the whole folder.
     if(pattern MATCHES "[[*?]")
+      string(REGEX REPLACE "([[*?])" "[\\1]" literal "${folder}")
       file(GLOB matches "${literal}/${pattern}")
       list(SORT matches COMPARE NATURAL ORDER DESCENDING)
       foreach(match IN LISTS matches)

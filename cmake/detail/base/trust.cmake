@@ -41,6 +41,10 @@ function(
   owner
   group
 )
+  set(${out} TRUE PARENT_SCOPE)
+  if(owner EQUAL 0)
+    return()
+  endif()
   _opbuilder_load(user)
   _opbuilder_load_only(python prefix)
   if(NOT user_known)
@@ -50,11 +54,8 @@ function(
     _opbuilder_save(user id groups)
   endif()
   cmake_path(IS_PREFIX path "${python_prefix}" holds_interpreter)
-  set(${out} FALSE PARENT_SCOPE)
-  if(owner EQUAL 0 OR owner EQUAL user_id)
-    set(${out} TRUE PARENT_SCOPE)
-  elseif(lenient AND (group IN_LIST user_groups OR holds_interpreter))
-    set(${out} TRUE PARENT_SCOPE)
+  if(NOT (owner EQUAL user_id OR (lenient AND (group IN_LIST user_groups OR holds_interpreter))))
+    set(${out} FALSE PARENT_SCOPE)
   endif()
 endfunction()
 

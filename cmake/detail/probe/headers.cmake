@@ -4,10 +4,11 @@ _opbuilder_include(base/files base/links base/state)
 # Saves the struct `headers`: `folder`, `dirs`, the folder of `pybind11`, and `other_pybind11`, its
 # internals version if that is not torch's.
 function(_opbuilder_find_torch_headers)
-  _opbuilder_load(torch headers)
+  _opbuilder_load_only(headers)
   if(headers_known)
     return()
   endif()
+  _opbuilder_load_only(torch root header_dir stamp pybind11_dirs pybind11_abis pybind11_abi)
 
   set(headers_pybind11 "")
   set(headers_other_pybind11 "")
