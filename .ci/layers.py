@@ -16,6 +16,8 @@ MAY_CALL["explain"].remove("choose")
 MAY_CALL["verify"] = {"base", "verify"}
 
 INCLUDES = re.compile(r"(?m)^_opbuilder_include\([^)$]*\)\n")
+# An include inside a function, and the rest of its block.
+LATE = re.compile(r"(?m)^( +)_opbuilder_include\(([^)$]*)\)\n((?:\1.*\n|\n)*)")
 # The includes come after a file's opening comment, and after the line that defines the command.
 PLACE = re.compile(r'(?ms)\A.*?include\.cmake"\)\n|\A(?:#[^\n]*\n)+')
 WRITES = re.compile(
@@ -44,15 +46,24 @@ class File:
         in_order = self.name.startswith("backends/") or not other.name.startswith("backends/")
         return self.layer == "entry" or (other.layer in MAY_CALL[self.layer] and in_order)
 
-    def calls(self, owners: dict[str, File]) -> set[str]:
-        """The functions that it names. In _opbuilder_${system}_x, a variable matches any word."""
-        found, body = set(), re.sub(r"(?m)^(function|macro)\(\s*\w+", "", self.code)
+    def calls(self, owners: dict[str, File], code: str) -> set[str]:
+        """The functions that `code` names. In _opbuilder_${system}_x, a variable is any word."""
+        found, body = set(), re.sub(r"(?m)^(function|macro)\(\s*\w+", "", code)
         for name in re.findall(r"\b_opbuilder_(?:\w|\$\{\w+\})+(?![.\w$])", body):
             pattern = re.sub(r"\$\{\w+\}", r"\\w+", name)
             matches = {known for known in owners if re.fullmatch(pattern, known)}
             # A back end's own explanations are found through its registration.
             found |= {m for m in matches if m == name or self.may_call(owners[m])}
         return found
+
+    def needs(self, owners: dict[str, File], code: str, idle: set[str]) -> set[str]:
+        """The files that `code` calls without including them. Those included in vain join `idle`."""
+        names = {owners[name].name for name in self.calls(owners, LATE.sub("", code))}
+        for _, late, block in LATE.findall(code):
+            inner = self.needs(owners, block, idle)
+            idle |= set(late.split()) - inner
+            names |= inner - set(late.split())
+        return names - {"", self.name}
 
 
 def with_includes(file: File, names: list[str]) -> str:
@@ -79,7 +90,7 @@ def faults(root: Path, fix: bool) -> Iterator[str]:
         for name in file.defines:
             if owners[name] is not file:
                 yield f"{where}: {name} is defined twice"
-        calls = file.calls(owners)
+        calls = file.calls(owners, file.code)
         used |= calls
         others = {owners[name] for name in calls if owners[name].name} - {file}
         for name in sorted(calls):
@@ -87,10 +98,14 @@ def faults(root: Path, fix: bool) -> Iterator[str]:
                 yield f"{where}: calls {name} in {owners[name].name}, which is not below it"
         uses.setdefault(file.folder, set()).update({o.folder for o in others} - {file.folder})
 
+        idle: set[str] = set()
+        needed = file.needs(owners, file.code, idle)
+        for name in sorted(idle):
+            yield f"{where}: includes {name} in a block that does not call it"
         if file.name.startswith("backends/") and file.layer == "choose":
             # Nothing below knows of a back end's words, so what returns their codes brings them.
-            others |= {f for f in files if f.name == f"{file.folder}/explain"}
-        wanted = with_includes(file, sorted(other.name for other in others))
+            needed |= {f.name for f in files if f.name == f"{file.folder}/explain"}
+        wanted = with_includes(file, sorted(needed))
         if fix and wanted != file.text:
             file.path.write_text(wanted, "utf-8")
         elif wanted != file.text:

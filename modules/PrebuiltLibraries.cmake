@@ -17,10 +17,11 @@ Sets ``<target>_FOUND`` and ``<target>_FILES``. ``find_package(OpBuilder)`` incl
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
-_opbuilder_include(backends/all explain/report targets/prebuilt targets/prebuilt_folders)
+_opbuilder_include(backends/all explain/report)
 _opbuilder_register_backends()
 
 function(opbuilder_find_prebuilt _target)
+  _opbuilder_include(targets/prebuilt targets/prebuilt_folders)
   set(caller "opbuilder_find_prebuilt(${_target})")
   cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIONAL;QUIET" SDK "PATTERNS;PATHS;PACKAGES")
   _opbuilder_check_prebuilt_arguments("${caller}" "${_target}")

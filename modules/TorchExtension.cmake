@@ -25,8 +25,7 @@ docs/reference.md describes each, with the imported targets and the result varia
 cmake_policy(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../cmake/detail/include.cmake")
 _opbuilder_include(base/backends enable/languages entry/package explain/report targets/arguments
-  targets/device_code targets/install targets/isas targets/module targets/sources targets/stable
-  targets/start
+  targets/install targets/isas targets/module targets/sources targets/stable targets/start
 )
 
 _opbuilder_require_torch(_opbuilder_with_cuda)
@@ -92,6 +91,7 @@ function(opbuilder_target_sources target)
   endif()
   _opbuilder_add_sources(${target} arg_SOURCES)
   if(DEFINED arg_CUDA_ARCHITECTURES)
+    _opbuilder_include(targets/device_code)
     _opbuilder_set_source_architectures(${target} "${arg_SOURCES}" "${arg_CUDA_ARCHITECTURES}")
   endif()
 endfunction()

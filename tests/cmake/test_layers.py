@@ -44,6 +44,26 @@ def test_the_check_finds_each_kind_of_fault(copy):
     )
 
 
+def test_an_include_in_a_block_serves_only_that_block(copy):
+    finish = copy / "cmake/detail/targets/finish.cmake"
+    edit(finish, "    _opbuilder_guard_device_link(${target})\n  endif()", "  endif()")
+    check = sys.executable, ROOT / ".ci/layers.py"
+    run(*check, cwd=copy).fails("includes targets/device_code in a block that does not call it")
+    edit(finish, "  _opbuilder_write_record()", "  _opbuilder_guard_device_link(x)")
+    run(*check, cwd=copy).fails("targets/finish.cmake: does not include just what it calls")
+
+
+def test_a_cpu_build_parses_neither_device_code_nor_failures(project, pip, folder):
+    project.python = pip.add_torch(cuda="12.6").python
+    body = "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp)"
+    project.write(body, files={"m.cpp": mocks.MODULE})
+    project.configure(f"--trace-redirect={folder}/trace").ok()
+    trace = (folder / "trace").read_text()
+    assert "/targets/finish.cmake(" in trace
+    for name in ("nvcc/steps", "choose/toolkit_judge", "targets/device_code", "explain/torch"):
+        assert f"/{name}.cmake(" not in trace
+
+
 def test_each_file_can_be_included_first(folder):
     # The others are scripts, which do their work as they are read.
     files = [p for p in scripts.DETAIL.glob("*/**/*.cmake") if "include.cmake" not in p.read_text()]
@@ -53,12 +73,19 @@ def test_each_file_can_be_included_first(folder):
             scripts.cmake(folder, name, "").ok()
 
 
-@pytest.mark.parametrize("step", ["HAVE_BF61 _opbuilder_sdk_have_bf16", ""])
-def test_a_missing_step_is_an_error(cpu, copy, step):
-    edit(copy / "cmake/detail/backends/sdk/steps.cmake", "HAVE_BF16 _opbuilder_sdk_have_bf16", step)
-    cpu.write("find_package(OpBuilder REQUIRED)")
-    result = cpu.configure(f"-DOpBuilder_DIR={copy}/cmake", "-DOPBUILDER_BACKEND=rocm")
-    result.fails("back end sdk has no function for its")
+@pytest.mark.parametrize(
+    ("file", "old", "new", "error"),
+    [
+        ("steps", "HAVE_BF16", "HAVE_BF61", "has no function for its"),
+        ("steps", "HAVE_BF16 _opbuilder_sdk_have_bf16", "", "has no function for its"),
+        ("backend", "COMPILER clang", "", "does not name its tools"),
+    ],
+)
+def test_an_incomplete_back_end_is_an_error(project, pip, copy, file, old, new, error):
+    edit(copy / f"cmake/detail/backends/sdk/{file}.cmake", old, new)
+    project.python = mocks.other_makers_torch(pip, "2.1.0+corex.3.2.3", cuda="10.2")
+    project.write("find_package(OpBuilder REQUIRED COMPONENTS CUDA)")
+    project.configure(f"-DOpBuilder_DIR={copy}/cmake").fails(f"back end sdk {error}")
 
 
 def test_a_struct_keeps_any_text(folder):

@@ -2,10 +2,13 @@
 # differs from the others, and the lower layers reach it only through these.
 _opbuilder_include(base/state base/struct base/tables)
 
+# What a folder's steps work with. It is apart from them, so that a build with no device code need
+# not read them.
 # TOOLKIT    cuda, or sdk for another maker's
 # COMPILER   nvcc or clang
-#
-# The other keywords each name a function:
+_opbuilder_table(tools LISTS TOOLKIT COMPILER)
+
+# Each keyword names a function:
 # FIND_RUNTIME <out>                  the choice of a toolkit for host code, or "" if one is known
 # CHOOSE_COMPILER <out>               the choices that compiling .cu files takes
 # FIND_GPUS <out>                     the visible GPUs
@@ -21,7 +24,7 @@ _opbuilder_include(base/state base/struct base/tables)
 # LAUNCHER <out> <launcher>           puts its own launcher in front
 # DEFINE_RUNTIME, DEFINE_COMPILER     give OpBuilder::TorchCUDA their libraries and flags
 # LINK_DEVICE_CODE <target> <architecture>...
-_opbuilder_table(steps LISTS TOOLKIT COMPILER FIND_RUNTIME CHOOSE_COMPILER FIND_GPUS
+_opbuilder_table(steps LISTS FIND_RUNTIME CHOOSE_COMPILER FIND_GPUS
   DEFAULT_ARCHITECTURES PARSE_ARCHITECTURES FALLBACK_ARCHITECTURES ARCHITECTURE_FLAGS
   ARCHITECTURES_IN_FLAGS HAVE_BF16 CHECK_GPU_FIT INSTALL_COMMAND SET_COMPILER BEFORE_ENABLING
   AFTER_ENABLING ADJUST_LANGUAGE LAUNCHER DEFINE_RUNTIME DEFINE_COMPILER LINK_DEVICE_CODE
@@ -66,7 +69,7 @@ function(_opbuilder_register_steps name)
   _opbuilder_entry(steps ${name} ${ARGN})
   _opbuilder_load_entry(step steps ${name})
   foreach(key IN LISTS step_keys)
-    if(NOT COMMAND "${step_${key}}" AND NOT "${key}=${step_${key}}" MATCHES "^(toolkit|compiler)=.")
+    if(NOT COMMAND "${step_${key}}")
       message(FATAL_ERROR "OpBuilder: the back end ${name} has no function for its step ${key}.")
     endif()
   endforeach()
@@ -86,9 +89,12 @@ endfunction()
 # The entry <name> as a struct, with the `toolkit` and `compiler` of its steps.
 function(_opbuilder_backend_entry out name)
   _opbuilder_load_entry(its backend ${name})
-  _opbuilder_load_steps("${its_steps}" toolkit compiler)
+  _opbuilder_load_entry(tool tools "${its_steps}")
+  if(its_steps AND NOT (tool_toolkit AND tool_compiler))
+    message(FATAL_ERROR "OpBuilder: the back end ${its_steps} does not name its tools.")
+  endif()
   _opbuilder_pack(entry its ${its_keys})
-  set(${out} "&name=${name}&toolkit=${step_toolkit}&compiler=${step_compiler}${entry}" PARENT_SCOPE)
+  set(${out} "&name=${name}&toolkit=${tool_toolkit}&compiler=${tool_compiler}${entry}" PARENT_SCOPE)
 endfunction()
 
 # The back ends that take the steps <steps>.

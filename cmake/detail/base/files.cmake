@@ -111,6 +111,17 @@ function(_opbuilder_stamp out)
   set(${out} "${stamp}" PARENT_SCOPE)
 endfunction()
 
+# Replacing a file costs several times as much as reading it.
+function(_opbuilder_write_if_changed file text)
+  if(EXISTS "${file}")
+    file(READ "${file}" old)
+    if(old STREQUAL text)
+      return()
+    endif()
+  endif()
+  file(WRITE "${file}" "${text}")
+endfunction()
+
 # The first group of <pattern> in <file>, or <default>.
 function(_opbuilder_read_match out file pattern default)
   set(${out} "${default}" PARENT_SCOPE)

@@ -1,6 +1,6 @@
 # Which back end this torch and the user's choices call for, and whether torch can run its code.
-_opbuilder_include(base/backends base/inputs base/state base/struct base/tables
-  choose/toolkit_candidates probe/compiler probe/torch
+_opbuilder_include(base/backends base/inputs base/state base/struct base/tables probe/compiler
+  probe/torch
 )
 
 function(_opbuilder_backend_of_torch out)
@@ -89,6 +89,7 @@ endfunction()
 # Whether the user has made a choice that shows they want device code, so that a fallback would be
 # wrong.
 function(_opbuilder_device_is_insisted_on out)
+  _opbuilder_include(choose/toolkit_candidates)
   _opbuilder_recall(backend backend)
   _opbuilder_load_only(backend origin steps)
   _opbuilder_env(forced FORCE_CUDA)

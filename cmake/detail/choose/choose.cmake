@@ -1,6 +1,6 @@
 # The one way through: interpreter, torch, toolkit, compilers and architectures.
-_opbuilder_include(base/backends base/state base/struct choose/architectures choose/backend
-  choose/choices choose/compilers choose/python choose/toolkit choose/torch
+_opbuilder_include(base/backends base/state base/struct choose/backend choose/choices
+  choose/compilers choose/python choose/toolkit choose/torch
 )
 
 # _opbuilder_choose(<prefix> [TORCH REQUIRED|OPTIONAL|OFF] [DEVICE REQUIRED|OPTIONAL|OFF] [CXX] ...)
@@ -85,6 +85,7 @@ function(_opbuilder_choose prefix)
     _opbuilder_add_choices(_opbuilder_choose_by_step find_runtime)
   endif()
   if(arg_ARCHITECTURES)
+    _opbuilder_include(choose/architectures)
     _opbuilder_add_choices(_opbuilder_choose_architectures)
   endif()
   if(arg_CXX)

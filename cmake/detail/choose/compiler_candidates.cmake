@@ -61,6 +61,8 @@ function(_opbuilder_compiler_candidates out role)
   endforeach()
   _opbuilder_target_system(system)
   cmake_language(CALL _opbuilder_${system}_compiler_folders system)
+  # These are large, and often on PATH too.
+  list(REMOVE_ITEM system ${path})
   set(found "")
   foreach(
     origin

@@ -1,7 +1,6 @@
 # Chooses the CUDA toolkit.
 _opbuilder_include(base/backends base/files base/inputs base/links base/state base/struct
-  base/systems base/tables base/text choose/choices choose/search choose/skew
-  choose/toolkit_candidates choose/toolkit_judge probe/components probe/layouts probe/toolkit
+  base/systems base/tables base/text choose/choices choose/search probe/components probe/layouts
   probe/wheels
 )
 
@@ -20,6 +19,7 @@ function(_opbuilder_choose_toolkit out needs)
     return()
   endif()
 
+  _opbuilder_include(choose/toolkit_candidates choose/toolkit_judge)
   _opbuilder_pinned_toolkit(candidates)
   _opbuilder_conflicting_pins(problem "${candidates}")
   if(problem STREQUAL "")
@@ -88,6 +88,7 @@ endfunction()
 
 # Adds to the winner all that a build needs of it. Adds to the caller's `notes`.
 function(_opbuilder_complete_toolkit out out_problem toolkit)
+  _opbuilder_include(choose/skew probe/toolkit)
   _opbuilder_check_skew(versions ${out_problem} "${toolkit}")
   string(APPEND toolkit "${versions}")
   _opbuilder_unpack(its "${toolkit}")

@@ -1,8 +1,5 @@
 # Puts a problem or a note into words. Nothing reads those words back.
-_opbuilder_include(base/struct explain/architectures explain/compilers explain/headers
-  explain/isolation explain/libraries explain/report explain/toolkit explain/torch explain/wheels
-  explain/wording
-)
+_opbuilder_include(base/struct explain/isolation explain/report explain/wording)
 
 # Takes <message>, a struct with a `code`, or "". Sets <prefix>_text to what was found and is
 # needed, <prefix>_fix to the command or "", and <prefix>_whole to both. <prefix>_brief is the text
@@ -16,15 +13,18 @@ function(_opbuilder_explain prefix message)
   set(hint "")
   set(fix "")
   set_property(GLOBAL PROPERTY _opbuilder_users_packages FALSE)
-  if(message STREQUAL "")
-    # There is nothing to say.
-  elseif(COMMAND _opbuilder_explain_${it_code})
-    cmake_language(CALL _opbuilder_explain_${it_code})
-  else()
-    _opbuilder_words(text ${it_code} "${message}")
-    get_property(has_fix GLOBAL PROPERTY _opbuilder_wording.${it_code}.fix SET)
-    if(has_fix)
-      _opbuilder_words(fix ${it_code}.fix "${message}")
+  if(NOT message STREQUAL "")
+    _opbuilder_include(explain/architectures explain/compilers explain/headers explain/libraries
+      explain/toolkit explain/torch explain/wheels
+    )
+    if(COMMAND _opbuilder_explain_${it_code})
+      cmake_language(CALL _opbuilder_explain_${it_code})
+    else()
+      _opbuilder_words(text ${it_code} "${message}")
+      get_property(has_fix GLOBAL PROPERTY _opbuilder_wording.${it_code}.fix SET)
+      if(has_fix)
+        _opbuilder_words(fix ${it_code}.fix "${message}")
+      endif()
     endif()
   endif()
   _opbuilder_mind_isolation()

@@ -1,10 +1,10 @@
 # Finishes our targets at the end of the configure run, when the project has done what it likes to
 # them with CMake's own commands.
 _opbuilder_include(base/backends base/state choose/backend explain/explain explain/record
-  targets/added_architectures targets/claims targets/conflicts targets/device_code targets/hipify
-  targets/install targets/isas targets/isolation targets/jobs targets/libraries
-  targets/library_names targets/linker_inputs targets/module targets/native targets/options
-  targets/precompile targets/properties targets/rpath targets/sources targets/stable
+  targets/added_architectures targets/claims targets/conflicts targets/hipify targets/install
+  targets/isas targets/isolation targets/jobs targets/libraries targets/library_names
+  targets/linker_inputs targets/module targets/native targets/options targets/precompile
+  targets/properties targets/rpath targets/sources targets/stable
 )
 
 function(_opbuilder_finish_targets)
@@ -55,6 +55,7 @@ function(_opbuilder_finish_compiling target)
     list(GET cuda_sources 0 source)
     _opbuilder_refuse_language(${target} CUDA "${source}")
   endif()
+  _opbuilder_include(targets/device_code)
   _opbuilder_finish_device_code(${target} "${cuda_sources}")
 endfunction()
 
@@ -80,6 +81,7 @@ function(_opbuilder_finish_linking target all)
   endif()
   _opbuilder_check_isolation(${target} ${uses_cuda})
   if("OpBuilder::cudadevrt" IN_LIST closure)
+    _opbuilder_include(targets/device_code)
     _opbuilder_guard_device_link(${target})
   endif()
   if(type STREQUAL "MODULE_LIBRARY")

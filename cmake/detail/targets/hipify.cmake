@@ -1,7 +1,5 @@
 # Puts _runtime/hipify.py before the compilers of a target that links HIP.
-_opbuilder_include(base/files base/json base/state explain/report explain/torch_commands
-  targets/properties
-)
+_opbuilder_include(base/files base/json base/state explain/report targets/properties)
 
 function(_opbuilder_hipify_target target)
   _opbuilder_load_only(backend runtime)
@@ -17,6 +15,7 @@ function(_opbuilder_hipify_target target)
   _opbuilder_load_only(toolkit root include_dirs)
   set(package "${torch_package}/utils/hipify")
   if(NOT EXISTS "${package}/hipify_python.py")
+    _opbuilder_include(explain/torch_commands)
     _opbuilder_reinstall_torch(fix)
     _opbuilder_refuse("${target} needs torch's hipify, and ${package} lacks it." FIX "${fix}")
   endif()

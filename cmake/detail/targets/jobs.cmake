@@ -58,7 +58,7 @@ function(_opbuilder_size_jobs targets)
 
   # In a file, since a change of command line would rebuild everything.
   _opbuilder_work_dir(work)
-  file(WRITE "${work}/nvcc-threads" "${jobs_threads}\n")
+  _opbuilder_write_if_changed("${work}/nvcc-threads" "${jobs_threads}\n")
   _opbuilder_first_time(first "job pool")
   if(first)
     _opbuilder_get(pools GLOBAL PROPERTY JOB_POOLS)

@@ -1,7 +1,7 @@
 # What a target links.
 _opbuilder_include(base/backends base/files base/state base/systems enable/commit explain/explain
-  explain/report explain/summary explain/toolkit probe/components probe/torch
-  targets/import_libraries targets/properties targets/toolkit
+  explain/report explain/summary probe/components probe/torch targets/import_libraries
+  targets/properties targets/toolkit
 )
 
 # Sets the properties, and not target_link_libraries(), so that the user may call that either way.
@@ -100,6 +100,7 @@ function(_opbuilder_check_components target closure)
     if(NOT TARGET ${item} AND (component OR item STREQUAL "OpBuilder::TorchCUDA"))
       _opbuilder_link_cuda(${target})
       if(NOT TARGET ${item})
+        _opbuilder_include(explain/toolkit)
         _opbuilder_refuse_missing_component(${component} ${component} "${target}: ")
       endif()
     endif()

@@ -4,7 +4,7 @@ _opbuilder_include(backends/clang/choose backends/clang/enable backends/clang/ta
   explain/toolkit_commands probe/gpus targets/toolkit
 )
 
-_opbuilder_register_steps(clang TOOLKIT cuda COMPILER clang
+_opbuilder_register_steps(clang
   FIND_RUNTIME _opbuilder_choose_cuda_runtime
   CHOOSE_COMPILER _opbuilder_clang_choose
   FIND_GPUS _opbuilder_find_gpus_and_driver

@@ -4,7 +4,7 @@ _opbuilder_include(backends/nvcc/choose backends/nvcc/enable backends/nvcc/targe
   explain/toolkit_commands probe/gpus targets/toolkit
 )
 
-_opbuilder_register_steps(nvcc TOOLKIT cuda COMPILER nvcc
+_opbuilder_register_steps(nvcc
   FIND_RUNTIME _opbuilder_choose_cuda_runtime
   CHOOSE_COMPILER _opbuilder_nvcc_choose
   FIND_GPUS _opbuilder_find_gpus_and_driver

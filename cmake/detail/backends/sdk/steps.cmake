@@ -4,7 +4,7 @@ _opbuilder_include(backends/clang/enable backends/clang/targets backends/sdk/cho
   base/backends
 )
 
-_opbuilder_register_steps(sdk TOOLKIT sdk COMPILER clang
+_opbuilder_register_steps(sdk
   FIND_RUNTIME _opbuilder_choose_sdk
   CHOOSE_COMPILER _opbuilder_sdk_choose
   FIND_GPUS _opbuilder_sdk_gpus
