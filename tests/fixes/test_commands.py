@@ -18,6 +18,7 @@ ELSEWHERE = {
     "_opbuilder_refuse_library": "names the user's library, and says that the name may differ",
     "_opbuilder_explain_fallback_compiler": "names a GCC that is older than one at hand",
     "_opbuilder_claim_build_tree": "installs the user's own project; tests/envs runs it",
+    "_opbuilder_no_isolation_command": "repeats the user's command and build requirements",
 }
 
 
