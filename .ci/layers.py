@@ -20,6 +20,8 @@ INCLUDES = re.compile(r"(?m)^_opbuilder_include\([^)$]*\)\n")
 LATE = re.compile(r"(?m)^( +)_opbuilder_include\(([^)$]*)\)\n((?:\1.*\n|\n)*)")
 # The includes come after a file's opening comment, and after the line that defines the command.
 PLACE = re.compile(r'(?ms)\A.*?include\.cmake"\)\n|\A(?:#[^\n]*\n)+')
+TABLES = re.compile(r"(?m)^_opbuilder_table\((\w+)")
+USES_TABLE = re.compile(r"\b_opbuilder_(?:entry\(|(?:load_entry|entry_names)\(\S+ )(\w+)")
 WRITES = re.compile(
     r"\b(set_property|set_target_properties|message|_opbuilder_(store|save|first_time))\("
     r"|(un)?set\((ENV\{|CMAKE_|[^)]* CACHE )"
@@ -32,6 +34,7 @@ class File:
         self.path, self.text = path, path.read_text("utf-8")
         self.code = re.sub(r"(?ms)^#\[(=+)\[.*?\]\1\]|^ *#[^\n]*", "", self.text)
         self.defines = re.findall(r"(?m)^(?:function|macro)\(\s*(_opbuilder_\w+)", self.code)
+        self.defines += [f"the table {name}" for name in TABLES.findall(self.code)]
         inside = path.is_relative_to(detail) and path.parent != detail
         self.name = path.relative_to(detail).with_suffix("").as_posix() if inside else ""
         self.folder = self.name.rpartition("/")[0].removesuffix("/vendors")
@@ -47,14 +50,14 @@ class File:
         return self.layer == "entry" or (other.layer in MAY_CALL[self.layer] and in_order)
 
     def calls(self, owners: dict[str, File], code: str) -> set[str]:
-        """The functions that `code` names. In _opbuilder_${system}_x, a variable is any word."""
+        """The functions and tables in `code`. In _opbuilder_${system}_x, a variable is any word."""
         found, body = set(), re.sub(r"(?m)^(function|macro)\(\s*\w+", "", code)
         for name in re.findall(r"\b_opbuilder_(?:\w|\$\{\w+\})+(?![.\w$])", body):
             pattern = re.sub(r"\$\{\w+\}", r"\\w+", name)
             matches = {known for known in owners if re.fullmatch(pattern, known)}
             # A back end's own explanations are found through its registration.
             found |= {m for m in matches if m == name or self.may_call(owners[m])}
-        return found
+        return found | {f"the table {name}" for name in USES_TABLE.findall(body)} & set(owners)
 
     def needs(self, owners: dict[str, File], code: str, idle: set[str]) -> set[str]:
         """The files that `code` calls without including them. Those included in vain join `idle`."""

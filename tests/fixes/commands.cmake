@@ -4,7 +4,8 @@ cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../../cmake/detail/include.cmake")
 _opbuilder_include(backends/clang/explain backends/sdk/explain base/backends base/files base/state
   base/struct base/tables enable/commit entry/command entry/downloads explain/compiler_commands
-  explain/explain probe/components probe/provisioned
+  explain/explain explain/headers explain/installers explain/toolkit_commands explain/torch_commands
+  probe/components probe/provisioned
 )
 _opbuilder_start_command(test)
 

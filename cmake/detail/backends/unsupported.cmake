@@ -1,5 +1,5 @@
 # Torch builds with no device code, or with some that is refused by name. Some claim to be CUDA's.
-_opbuilder_include(base/tables)
+_opbuilder_include(base/backends base/tables)
 
 _opbuilder_entry(backend cpu)
 _opbuilder_entry(backend xpu LABEL "Intel's XPU" TORCH "^\\+?xpu")

@@ -3,7 +3,7 @@
 # Newer headers declare, and in places call, functions that an older library lacks. That shows only
 # when the module is imported.
 _opbuilder_include(base/inputs base/state base/struct base/tables base/text choose/choices
-  probe/torch probe/versions probe/wheels
+  probe/components probe/torch probe/versions probe/wheels
 )
 
 # Sets <out> to each component's header_version and library_version, and to a library's own headers

@@ -1,6 +1,6 @@
 # The one command that installs missing toolkit components.
-_opbuilder_include(base/state base/systems base/tables base/text explain/installers probe/layouts
-  probe/wheels
+_opbuilder_include(base/state base/systems base/tables base/text explain/installers
+  probe/components probe/layouts probe/wheels
 )
 
 # <version> is the CUDA release (major.minor) that the components must belong to, or "".

@@ -1,5 +1,5 @@
 # The versions of CUDA's headers and libraries, as major.minor, or "" where that cannot be told.
-_opbuilder_include(base/state base/tables)
+_opbuilder_include(base/state base/tables probe/components)
 
 function(_opbuilder_runtime_version out folder)
   set(version "")

@@ -1,6 +1,6 @@
 # NVIDIA's wheels beside what torch requires. python_odd_wheels has a struct for each one that is
 # not whole and just as torch requires.
-_opbuilder_include(base/state base/struct base/tables)
+_opbuilder_include(base/state base/struct base/tables probe/components)
 
 # Sets <out> to what torch requires of the wheel <name>, or to "", and <out_there> if it has that.
 function(_opbuilder_torchs_wheel out out_there name)

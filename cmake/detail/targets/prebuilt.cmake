@@ -1,6 +1,6 @@
 # Matches prebuilt libraries, and makes their target.
-_opbuilder_include(base/files base/inputs base/machine base/state base/systems base/tables
-  base/text explain/report probe/elf targets/import_libraries
+_opbuilder_include(base/backends base/files base/inputs base/machine base/state base/systems
+  base/tables base/text explain/report probe/elf targets/import_libraries
 )
 
 # Sets <out> to why the library <file> cannot serve this build, or to "".

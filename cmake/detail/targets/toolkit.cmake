@@ -1,5 +1,5 @@
 # The imported targets for the toolkit's components, and OpBuilder::TorchCUDA.
-_opbuilder_include(base/backends base/state base/tables base/text probe/torch
+_opbuilder_include(base/backends base/state base/tables base/text probe/components probe/torch
   targets/compiler_options targets/import_libraries targets/windows_options
 )
 

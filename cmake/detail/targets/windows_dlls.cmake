@@ -1,6 +1,6 @@
 # What a target needs on Windows, where a binary cannot say where its DLLs are.
-_opbuilder_include(base/files base/json base/state base/tables explain/report probe/python
-  probe/torch targets/libraries targets/module targets/properties targets/rpath
+_opbuilder_include(base/files base/json base/state base/tables explain/report probe/components
+  probe/python probe/torch targets/libraries targets/module targets/properties targets/rpath
 )
 
 # The folders of the DLL that belongs to the import library <file>.

@@ -1,7 +1,7 @@
 # Chooses another maker's SDK, which takes the place of the toolkit, and its Clang.
 _opbuilder_include(backends/clang/choose_compiler backends/sdk/explain backends/sdk/probe
   base/files base/inputs base/links base/state base/struct base/tables choose/choices
-  choose/sdk_candidates choose/search probe/torch
+  choose/sdk_candidates choose/search probe/components probe/torch
 )
 
 # As _opbuilder_search() describes.

@@ -1,5 +1,5 @@
 # Iluvatar's CoreX. It presents itself as CUDA 10.2, for which NVIDIA has no torch 2.
-_opbuilder_include(base/tables)
+_opbuilder_include(base/backends base/tables)
 
 _opbuilder_entry(backend corex LABEL CoreX TORCH "corex|^cuda10\\.2$" STEPS sdk RUNTIME cuda
   RELEASE "corex[-.]([0-9]+)\\."

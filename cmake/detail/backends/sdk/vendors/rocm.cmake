@@ -1,5 +1,5 @@
 # AMD's ROCm, from its own packages, its wheels, or a distribution's.
-_opbuilder_include(base/tables)
+_opbuilder_include(base/backends base/tables)
 
 _opbuilder_entry(backend rocm LABEL ROCm TORCH "^hip$" STEPS sdk RUNTIME hip
   VARIABLES ROCM_PATH ROCM_HOME ROCM_ROOT HIP_PATH
