@@ -42,11 +42,11 @@ endfunction()
 # Patterns keep their order; within one, higher versions come first.
 function(_opbuilder_glob out folder)
   string(REGEX REPLACE "/$" "" folder "${folder}")
-  string(REGEX REPLACE "([[*?])" "[\\1]" literal "${folder}")
   set(all "")
   foreach(pattern IN LISTS ARGN)
     # A glob reads the whole folder.
     if(pattern MATCHES "[[*?]")
+      string(REGEX REPLACE "([[*?])" "[\\1]" literal "${folder}")
       file(GLOB matches "${literal}/${pattern}")
       list(SORT matches COMPARE NATURAL ORDER DESCENDING)
       foreach(match IN LISTS matches)
@@ -109,6 +109,17 @@ function(_opbuilder_stamp out)
     string(APPEND stamp "${path}|${time}|${size}\n")
   endforeach()
   set(${out} "${stamp}" PARENT_SCOPE)
+endfunction()
+
+# Replacing a file costs several times as much as reading it.
+function(_opbuilder_write_if_changed file text)
+  if(EXISTS "${file}")
+    file(READ "${file}" old)
+    if(old STREQUAL text)
+      return()
+    endif()
+  endif()
+  file(WRITE "${file}" "${text}")
 endfunction()
 
 # The first group of <pattern> in <file>, or <default>.
