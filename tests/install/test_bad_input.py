@@ -17,7 +17,7 @@ def test_what_pip_cannot_resolve(site):
     assert len(result.output.splitlines()) == 3
     site.refuses("-r", "no-such.txt", saying=["no-such.txt"])
     site.refuses("--", "--target=x", saying=["--target=x"])
-    site.refuses("--arch", "banana", "absent", saying=["banana"])
+    site.refuses("--arch", "9.0", "absent", saying=["CUDA is needed"])
     site.refuses(saying=["install needs a package"])
     site.refuses("--stale", "demo", saying=["name none"])
 

@@ -86,6 +86,13 @@ def test_bad_options_stop_before_the_command(cuda, options, message):
     assert "the command ran" not in result.output and "Traceback" not in result.output
 
 
+@pytest.mark.parametrize("flag", ["--bogus", "-Xcompiler=-fbogus"])
+def test_a_bad_flag_in_nvccs_variable_is_not_blamed_on_the_compiler(cuda, flag):
+    cuda.env["NVCC_APPEND_FLAGS"] = flag
+    result = cuda.under_run("true", options=["--arch", "9.0"])
+    assert result.fails("flags in NVCC_APPEND_FLAGS", "bogus").fix == "unset NVCC_APPEND_FLAGS"
+
+
 def test_with_no_toolkit_only_cuda_code_is_refused(isolated, pip, folder):
     isolated.python = pip.add_torch(cuda="99.0").python
     isolated.env["PATH"] = f"{mocks.toolkit(folder / 'wrong', '10.2')}/bin:/usr/bin:/bin"

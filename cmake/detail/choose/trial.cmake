@@ -1,6 +1,7 @@
 # Real compiles, which have the last word on a compiler.
-_opbuilder_include(base/cache base/files base/run base/state base/struct base/systems base/text
-  probe/ccbin probe/compiler probe/headers probe/linking probe/msvc_environment probe/torch
+_opbuilder_include(base/cache base/files base/inputs base/run base/state base/struct base/systems
+  base/text probe/ccbin probe/compiler probe/headers probe/linking probe/msvc_environment
+  probe/torch
 )
 
 # Runs a compile of templates/trial.cpp once for each <key>. Sets <out> to its error, or to "".
@@ -181,4 +182,35 @@ function(_opbuilder_trial_nvcc out compiler depth)
     ${flags} --expt-relaxed-constexpr -Wno-deprecated-gpu-targets ${output_flags} -x cu trial.cpp
   )
   return(PROPAGATE ${out})
+endfunction()
+
+# Sets <out> to a problem if nvcc fails with <compiler> only because of the flags in its variables.
+function(_opbuilder_blame_nvcc_variables out compiler)
+  set(${out} "" PARENT_SCOPE)
+  set(names "")
+  foreach(name IN ITEMS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS)
+    _opbuilder_env(flags ${name})
+    if(NOT flags STREQUAL "")
+      list(APPEND names ${name})
+    endif()
+  endforeach()
+  if(names STREQUAL "")
+    return()
+  endif()
+
+  _opbuilder_work_dir(work)
+  file(WRITE "${work}/flags.cu" "__global__ void kernel() {}\n")
+  _opbuilder_nvcc_command(nvcc "${compiler}")
+  _opbuilder_work(with ${nvcc} -c flags.cu)
+  _opbuilder_load_only(toolkit nvcc)
+  list(TRANSFORM names PREPEND --unset= OUTPUT_VARIABLE unset)
+  _opbuilder_work(without "${CMAKE_COMMAND}" -E env ${unset} "${toolkit_nvcc}" "-ccbin=${compiler}"
+    -c flags.cu
+  )
+  if(NOT with_status STREQUAL "0" AND without_status STREQUAL "0")
+    _opbuilder_first_error(error "${with_output}")
+    list(JOIN names " " names)
+    _opbuilder_struct(${out} code=bad_nvcc_variables names error)
+    return(PROPAGATE ${out})
+  endif()
 endfunction()

@@ -20,7 +20,8 @@ def _project_of(file: Path, fallback: Path) -> Path:
     return next((folder for folder in file.parents if (folder / ".gitmodules").exists()), fallback)
 
 
-def _of_compile(watch: Watch, source: Path) -> str:
+def _of_compile(watch: Watch, source: Path, is_only_account: bool) -> str:
+    """Where the user has seen the output, only a cause that is known is worth saying."""
     record, refusals = watch.choices.record, watch.of("refused")
     if refusals and refusals[0]["fix"]:
         return f"{refusals[0]['text']}\nFix: {refusals[0]['fix']}"
@@ -33,6 +34,8 @@ def _of_compile(watch: Watch, source: Path) -> str:
         return ""
     file, error = Path(failure["source"]), first_error.excerpt(failure["output"])
     cause = first_error.cause(error, _project_of(file, source), record, failure["out_of_memory"])
+    if not cause and not is_only_account:
+        return ""
     if not cause and "\nFix: " not in error:
         toolkit = (record["toolkit"] or {}).get("version") if file.suffix == ".cu" else None
         against = f"torch {record['torch']['version']}" + f" and CUDA {toolkit}" * bool(toolkit)
@@ -43,7 +46,7 @@ def _of_compile(watch: Watch, source: Path) -> str:
 
 def of_failure(watch: Watch | None, record: Record, source: Path, output: str) -> str:
     """Of a build that has failed, and printed `output`."""
-    if watch and (text := _of_compile(watch, source)):
+    if watch and (text := _of_compile(watch, source, True)):
         return text
     error = first_error.excerpt(output)
     return _described("its build stopped:", error, first_error.cause(error, source, record))
@@ -75,4 +78,5 @@ def problem(watch: Watch, folder: Path, failed: bool) -> str:
         if text := proof.lacking_code([Path(event["copy"])], gpus):
             fix = "have its build call $CUDA_HOME/bin/nvcc, and no nvcc by another path"
             return f"{name} {text}\nFix: {fix}"
-    return _of_compile(watch, folder) if failed or watch.of("refused") else ""
+    refused = bool(watch.of("refused"))
+    return _of_compile(watch, folder, refused) if failed or refused else ""
