@@ -60,7 +60,7 @@ class File:
         return found | {f"the table {name}" for name in USES_TABLE.findall(body)} & set(owners)
 
     def needs(self, owners: dict[str, File], code: str, idle: set[str]) -> set[str]:
-        """The files that `code` calls without including them. Those included in vain join `idle`."""
+        """The files that `code` calls without including them. Needless includes join `idle`."""
         names = {owners[name].name for name in self.calls(owners, LATE.sub("", code))}
         for _, late, block in LATE.findall(code):
             inner = self.needs(owners, block, idle)
