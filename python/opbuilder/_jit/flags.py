@@ -29,7 +29,9 @@ def _shell_words(text: str) -> list[str]:
 
 
 def _words(item: str) -> list[str]:
-    if not re.search(r"""[\s"'\\]|\$\$""", item) or re.fullmatch(DEFINITION, item):
+    # Without a pattern, since compiling one would slow every warm load.
+    is_plain = "$$" not in item and not any(c.isspace() or c in "\"'\\" for c in item)
+    if is_plain or re.fullmatch(DEFINITION, item):
         return [item]
     is_value = re.match(r"\w", item) and not re.search(r"\s-\w", item)
     if is_value or os.path.exists(re.sub(r"^(-[IL]|@)", "", item)):

@@ -6,8 +6,6 @@ import ctypes
 import importlib.machinery
 import importlib.util
 import os
-import re
-import shlex
 import sys
 import threading
 from types import ModuleType
@@ -30,7 +28,8 @@ def claims_of(build: Build, module: dict[str, Any]) -> dict[str, Any]:
     libraries = list(module["claims"]["libraries"])
     for name, state in build.facts["files"].items():
         name = os.path.basename(name)
-        if name not in binaries and re.fullmatch(r"lib.*\.so[.\d]*|.*\.dll", name):
+        is_elf = name.startswith("lib") and name.rstrip(".0123456789").endswith(".so")
+        if name not in binaries and (is_elf or name.endswith(".dll")):
             libraries.append({"file": name, "label": name, "content": state[3], "registers": []})
     return {**module["claims"], "libraries": libraries}
 
@@ -48,6 +47,8 @@ def _open(path: str, name: str, wanted: dict[str, Any], dll_dirs: list[str]) -> 
         try:
             library = ctypes.CDLL(path, mode=sys.getdlopenflags())
         except OSError as error:
+            import shlex
+
             hint = f"For the cause, run: opbuilder explain {shlex.quote(path)}"
             raise ImportError(f"{error}\n{hint}", name=name, path=path) from None
     claims.held().update(claimed)

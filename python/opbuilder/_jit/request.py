@@ -59,7 +59,7 @@ def source_names(directory: str) -> list[str]:
     return sorted(names)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@dataclass(kw_only=True, init=False, eq=False, repr=False)
 class Request:
     """Requests with one `key` share a build tree, and differ only in their files and `variant`."""
 
@@ -95,6 +95,8 @@ class Request:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Extension(Request):
+    """Sources and flags, from which a CMake project is written."""
+
     sources: list[str] = field(default_factory=list)
     #: Sources that are given as text, by file name.
     texts: dict[str, str] = field(default_factory=dict)
@@ -138,6 +140,8 @@ class Extension(Request):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Project(Request):
+    """A CMake project of the user's."""
+
     directory: str
     options: list[str]
 

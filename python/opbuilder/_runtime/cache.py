@@ -36,7 +36,7 @@ def _route(path: str) -> Iterator[str]:
 def open_to_all(*paths: Path) -> Path | None:
     """The file or folder through which any user could change one of `paths`, if there is one.
 
-    _opbuilder_open_to_all() in core/trust.cmake is the same rule, for where there is no Python.
+    _opbuilder_open_to_all() in base/trust.cmake is the same rule, for where there is no Python.
     """
     if sys.platform == "win32":
         return None
@@ -52,7 +52,7 @@ def open_to_all(*paths: Path) -> Path | None:
             continue
         # In a folder such as /tmp, only its owner can replace an item.
         owners = {route[item].st_uid for item in route if os.path.dirname(item) == part}
-        is_end = any(os.path.realpath(end) == os.path.realpath(part) for end in ends)
+        is_end = any(os.path.samestat(route[end], status) for end in ends if end in route)
         if is_end or not status.st_mode & stat.S_ISVTX or owners - {0, os.getuid()}:
             return Path(part)
     return None
