@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,16 +46,15 @@ def _add_for_pip(parser: Any, dest: str, options: dict[Any, str | None]) -> None
 
 
 def _command() -> ModuleType:
-    if os.name != "posix":
-        raise ValueError("this needs a POSIX shell, so it does not work on Windows.")
-    try:
-        from ._install import command
-    except ModuleNotFoundError as error:
-        name = (error.name or "").partition(".")[0]
-        raise ImportError(
-            f"{error}.\nFix: {_installing.command(PACKAGES.get(name, name))}"
-        ) from None
-    return command
+    if sys.platform != "win32":
+        try:
+            from ._install import command
+        except ModuleNotFoundError as error:
+            name = (error.name or "").partition(".")[0]
+            fix = _installing.command(PACKAGES.get(name, name))
+            raise ImportError(f"{error}.\nFix: {fix}") from None
+        return command
+    raise ValueError("this needs a POSIX shell, so it does not work on Windows.")
 
 
 def _names_something(args: argparse.Namespace) -> bool:

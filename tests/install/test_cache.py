@@ -27,7 +27,8 @@ def test_whatever_the_build_reads_counts(site):
     header = write(site.source.parent / "shared/answer.h", "#define ANSWER 1")
     flags = write(site.source.parent / "shared/flags", "-DMORE=0")
     code = """
-    FLAGS["module.cpp"] = open("../shared/flags").read() + " -DSWITCH=" + os.getenv("DEMO_%s" % "X", "0")
+    FLAGS["module.cpp"] = open("../shared/flags").read()
+    FLAGS["module.cpp"] += " -DSWITCH=" + os.getenv("DEMO_%s" % "X", "0")
     """
     cxx = '#include "../shared/answer.h"'
     foreign.project(site.source, code=code, cxx=cxx, answer="ANSWER + MORE + SWITCH")

@@ -33,8 +33,10 @@ def build(request):
 def test_a_demand_for_a_gpu_and_a_fixed_list(cuda_site, build):
     code = """
     assert torch.cuda.is_available() and torch.cuda.device_count() == 1
-    assert torch.cuda.get_device_capability() == (9, 0) and torch.cuda.get_device_properties(0).major == 9
-    FLAGS["k.cu"] = "--threads 4 " + " ".join(f"-gencode arch=compute_{n},code=sm_{n}" for n in (75, 80, "90a"))
+    assert torch.cuda.get_device_capability() == (9, 0)
+    assert torch.cuda.get_device_properties(0).major == 9
+    codes = [f"-gencode arch=compute_{n},code=sm_{n}" for n in (75, 80, "90a")]
+    FLAGS["k.cu"] = " ".join(["--threads 4", *codes])
     """
     foreign.project(cuda_site.source, files={"k.cu": KERNEL}, code=code)
     result, folder = build(cuda_site, *ARCH)
@@ -142,7 +144,8 @@ def test_exec_and_locals_as_before_python_3_13(site):
     command = (
         working[0],
         "-Bc",
-        "import _distutils_hack as h, runpy; h.add_shim(); runpy.run_path('setup.py', run_name='__main__')",
+        "import _distutils_hack as h, runpy; h.add_shim();"
+        "runpy.run_path('setup.py', run_name='__main__')",
     )
     site.under_run(*command, cwd=site.source).ok("('2.2', 1)", "as before Python 3.13")
 
@@ -160,7 +163,8 @@ target_link_libraries(demo_native "${TORCH}/lib/libtorch_cpu.so")
 """
 DRIVES_CMAKE = f"""
 def with_cmake(self, extension):
-    paths = {{"TORCH": ROOT, "PYTHON": sysconfig.get_path("include"), "OUTPUT": os.path.abspath(self.build_lib)}}
+    paths = {{"TORCH": ROOT, "PYTHON": sysconfig.get_path("include")}}
+    paths["OUTPUT"] = os.path.abspath(self.build_lib)
     self.spawn([{CMAKE!r}, "-B", self.build_temp, *(f"-D{{k}}={{v}}" for k, v in paths.items())])
     self.spawn([{CMAKE!r}, "--build", self.build_temp])
 Build.build_extension = with_cmake
@@ -185,7 +189,10 @@ count=$(ls "$0".running* | wc -l)
 echo $count >>"$0.counts"
 sleep 0.2
 rm "$0.running$$"
-[ $count -le $MOST ] || {{ echo "g++: fatal error: Killed signal terminated program cc1plus" >&2; exit 1; }}
+if [ $count -gt $MOST ]; then
+  echo "g++: fatal error: Killed signal terminated program cc1plus" >&2
+  exit 1
+fi
 exec {compiler} "$@"
 """
 

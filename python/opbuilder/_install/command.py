@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import signal
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,8 +22,6 @@ from .log import Log
 from .pip import Pip
 from .target import Target
 from .toolchain import Toolchain
-
-assert sys.platform != "win32"
 
 
 class Request(NamedTuple):

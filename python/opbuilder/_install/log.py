@@ -17,8 +17,6 @@ from .. import _settings
 from .._addresses import hide_secrets
 from .._runtime import cache, entries
 
-assert sys.platform != "win32"
-
 TICK_SECONDS = 0.05
 GRACE_SECONDS = 5
 

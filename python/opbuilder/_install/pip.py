@@ -8,7 +8,6 @@ import json
 import os
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -20,8 +19,6 @@ from .._run import first_error, watch
 from .._runtime.foreign import hooks
 from .log import Log
 from .target import Target
-
-assert sys.platform != "win32"
 
 #: Takes a call of a build backend, as _runtime/foreign/backend.py sends it.
 Backend = Callable[[dict[str, Any]], str]

@@ -147,11 +147,14 @@ class Project:
         return self.watch.added_to(environment, str(layer.site))
 
     def _run(
-        self, command: Sequence[str], cwd: str | None, extra_environ: Mapping[str, str] | None
+        self,
+        cmd: Sequence[str],
+        cwd: str | None = None,
+        extra_environ: Mapping[str, str] | None = None,
     ) -> None:
         environment = {**self._environment(), **(extra_environ or {})}
         with Progress(self.label, self.watch, self.pip.log.verbose) as progress:
-            status, output = self.pip.log.run(command, environment, cwd, progress.tick)
+            status, output = self.pip.log.run(cmd, environment, cwd, progress.tick)
         if self.watch:
             self.notes += self.watch.notes()
             self.reads.update(file for event in self.watch.of("read") for file in event["files"])
@@ -188,7 +191,8 @@ class Project:
         record, clones = self.toolchain.record, Path(self.pip.environment["TMPDIR"])
         tools = [(record[name] or {}).get("root") for name in ("toolkit", "torch")]
         ours = _runtime.FOLDER, os.path.dirname(pyproject_hooks.__file__), self.pip.folder
-        covered = [self.source, *SYSTEM, *filter(None, tools), *ours, _settings.cache_root()]
+        covered: list[str | Path] = [self.source, *SYSTEM, *filter(None, tools), *ours]
+        covered.append(_settings.cache_root())
         # A repository that pip has cloned will lie elsewhere next time.
         clone = next((folder for folder in self.source.parents if folder.parent == clones), None)
         inputs = {}

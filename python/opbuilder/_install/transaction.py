@@ -7,15 +7,12 @@ import glob
 import os
 import shutil
 import signal
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .._diagnose.installed import Package
 from .target import Target
-
-assert sys.platform != "win32"
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -17,7 +17,8 @@ FULL_DISK = Cause("a disk is full.", "free some space, or set TMPDIR to a folder
 ERRORS = [
     f".*({NO_SPACE.pattern}).*",
     r"OpBuilder: (?!warning).*(\n.+){0,8}?\nFix: .*",
-    r"(?!ninja|collect2|clang\S*: error: linker|error: command)\S.*: (fatal |catastrophic )?error( #[\w-]+)?: .*(\n .*){0,3}",
+    r"(?!ninja|collect2|clang\S*: error: linker|error: command)"
+    r"\S.*: (fatal |catastrophic )?error( #[\w-]+)?: .*(\n .*){0,3}",
     r"(nvcc|ptxas|nvlink).* (fatal|error) *: .*",
     r".*(cannot find -l\S+|undefined reference to).*",
     r"CMake Error.*(\n+ .*){0,5}",

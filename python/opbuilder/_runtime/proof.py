@@ -75,7 +75,8 @@ def _load_with_package(module: Module, stub: str) -> None:
 
 
 def _in_child(request: Request, module: Module, with_package: bool) -> str:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     with tempfile.TemporaryFile() as verdict:
         if not (child := os.fork()):
             try:

@@ -64,7 +64,8 @@ class Plan(NamedTuple):
     @contextlib.contextmanager
     def shared(self) -> Iterator[dict[str, Any]]:
         """State that the build's compilers have in common, for one of them at a time."""
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError
         import fcntl
 
         with open(os.path.join(self.folder, "shared.json"), "a+") as file:
