@@ -75,10 +75,7 @@ def _doctor(args: argparse.Namespace) -> int:
 
 
 def _explain(args: argparse.Namespace) -> int:
-    try:
-        from ._diagnose import explain
-    except ModuleNotFoundError as error:
-        raise ImportError(f"{error}.\nFix: {_installing.command('pyelftools')}") from None
+    from ._diagnose import explain
 
     return explain.run(args.subject, args.python, args.gpu, args.symbols, not args.no_run)
 
@@ -220,7 +217,7 @@ def main(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (BuildError, ImportError, OSError, ValueError) as error:
-        print(f"opbuilder: {hide_secrets(str(error))}", file=sys.stderr)
+        print(f"opbuilder: {hide_secrets(_installing.with_fix(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -7,8 +7,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _installing
-
 if TYPE_CHECKING:
     from types import ModuleType
 
@@ -27,7 +25,6 @@ CHOICE = {
     ("--pre",): None,
 }
 INSTALL = {("-e", "--editable"): "FOLDER", ("-U", "--upgrade"): None}
-PACKAGES = {"elftools": "pyelftools", "pyproject_hooks": "pyproject-hooks"}
 
 
 class _ForPip(argparse.Action):
@@ -47,12 +44,8 @@ def _add_for_pip(parser: Any, dest: str, options: dict[Any, str | None]) -> None
 
 def _command() -> ModuleType:
     if sys.platform != "win32":
-        try:
-            from ._install import command
-        except ModuleNotFoundError as error:
-            name = (error.name or "").partition(".")[0]
-            fix = _installing.command(PACKAGES.get(name, name))
-            raise ImportError(f"{error}.\nFix: {fix}") from None
+        from ._install import command
+
         return command
     raise ValueError("this needs a POSIX shell, so it does not work on Windows.")
 

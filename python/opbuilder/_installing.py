@@ -11,6 +11,14 @@ import shlex
 import sys
 from pathlib import Path
 
+#: The package of each module that we depend on. A clone that was never installed may lack them.
+PACKAGES = {
+    "elftools": "pyelftools",
+    "packaging": "packaging",
+    "pyproject_hooks": "pyproject-hooks",
+    "tomli": "tomli",
+}
+
 
 def command(*packages: str) -> str:
     venv = Path(sys.prefix, "pyvenv.cfg")
@@ -25,3 +33,9 @@ def command(*packages: str) -> str:
     if os.name == "nt":
         return " ".join(f'"{word}"' if re.search(r"[ <>&^]", word) else word for word in words)
     return shlex.join(words)
+
+
+def with_fix(error: Exception) -> str:
+    module = error.name if isinstance(error, ModuleNotFoundError) else None
+    package = PACKAGES.get((module or "").partition(".")[0])
+    return f"{error}.\nFix: {command(package)}" if package else str(error)

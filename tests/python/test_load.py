@@ -239,3 +239,8 @@ def test_a_killed_compiler_is_explained(jit, folder):
 def test_a_module_that_does_not_load_points_to_explain(jit):
     write(jit.source, "int gone();\nint use() { return gone(); }\n" + mocks.MODULE)
     jit.load().fails("undefined symbol: _Z4gonev", "opbuilder explain ")
+
+
+@pytest.mark.parametrize("command", ["explain", "install"])
+def test_a_clone_names_the_package_that_a_command_lacks(jit, command):
+    jit.command(command, "six").fails("No module named", "Fix: ", " -m pip install ")

@@ -38,8 +38,10 @@ def test_every_module_imports(folder):
 import opbuilder
 def walk(path, prefix):
     for module in pkgutil.iter_modules(path, prefix):
-        # These do their work as they are imported.
-        if not module.name.endswith(("__main__", ".stubs", ".setuptools")):
+        # The first three do their work as they are imported. The others are refused on Windows.
+        if not module.name.endswith(
+            ("__main__", ".stubs", ".setuptools", "._install", ".supervise", ".compiling")
+        ):
             imported = importlib.import_module(module.name)
             print("imported", module.name)
             walk(getattr(imported, "__path__", []), module.name + ".")

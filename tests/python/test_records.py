@@ -37,6 +37,8 @@ def serve(monkeypatch, folder):
         private = {"pip": "pip install", "conda": None, "blocked": [], "seconds": 120}
         record = {**stored(name), "_private": {**private, "briefs": {}, "notes": []}}
         monkeypatch.setattr(_cmake, "run_script", lambda *_: record)
+        # The record's interpreter is not on this machine.
+        monkeypatch.setattr(doctor, "_stale", lambda _: [])
         return record
 
     return use

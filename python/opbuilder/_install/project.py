@@ -43,7 +43,7 @@ class Project:
         self.source, self.pip, self.toolchain = Path(call["source"]), pip, toolchain
         self.is_editable = call["hook"].endswith("editable")
         self.settings = call["settings"]
-        self._backend, self._backend_path = call["backend"], call.get("backend_path")
+        self._backend = call["backend"]
         file = self.source / "pyproject.toml"
         self._pyproject = recipe.read_toml(file) if file.is_file() else {}
         declared = self._pyproject.get("project", {})
@@ -162,11 +162,10 @@ class Project:
             raise _Failed(output)
 
     def call(self, hook: str, *arguments: str) -> Any:
-        paths = self._backend_path.split(os.pathsep) if self._backend_path else ()
         caller = pyproject_hooks.BuildBackendHookCaller(
             str(self.source),
             self._backend,
-            [os.path.relpath(path, self.source) for path in paths],
+            self._pyproject.get("build-system", {}).get("backend-path"),
             self._run,
             self.pip.target.python,
         )

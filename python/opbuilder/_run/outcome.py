@@ -6,7 +6,6 @@ import textwrap
 from pathlib import Path
 
 from .._cmake import Record
-from .._diagnose import proof
 from .._runtime.failures import Cause
 from . import first_error
 from .watch import Watch
@@ -71,6 +70,9 @@ def problem(watch: Watch, folder: Path, failed: bool) -> str:
     """For `opbuilder run`, whose command has already printed its own errors."""
     # A build may link a file again.
     for event in {event["file"]: event for event in watch.of("extension")}.values():
+        # Only now, since a command that builds nothing needs no pyelftools.
+        from .._diagnose import proof
+
         name, gpus = Path(event["file"]).name, [] if watch.plan.guessed else watch.plan.gpus
         if event["error"]:
             unchecked = "If its package makes it load, set OPBUILDER_VERIFY=OFF.\n"

@@ -15,9 +15,9 @@ _real: dict[str, str] = {}
 def take_place_of(variable: str) -> None:
     """`variable` is how pip names the project's own backend."""
     _real["backend"], os.environ[variable] = os.environ[variable], __name__
-    for name in ("_PYPROJECT_HOOKS_BACKEND_PATH", "PEP517_BACKEND_PATH"):
-        if name in os.environ:
-            _real["backend_path"] = os.environ.pop(name)
+    # Or this module would be sought in the project. Each version of pip has its own name for it.
+    for name in [name for name in os.environ if "_BACKEND_PATH" in name]:
+        del os.environ[name]
 
 
 def _ask(hook: str, folder: str, settings: Settings) -> str:
