@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+from opbuilder._diagnose.installed import names_release
 from support import foreign, mocks
 from support.device_code import KERNEL, NEEDS_HOPPER, codes
 from support.project import write
@@ -96,6 +98,36 @@ def test_a_ready_wheel_is_used_only_if_it_fits(site):
     shutil.move(aside, site.index)
     site.add("demo").ok("passed over the wheel of demo 1.0", "built in")
     assert site.answer() == 2
+
+
+def test_a_ready_wheel_with_a_binary_for_each_torch(site):
+    binaries = {}
+    for number in 4, 5:
+        change_torch(site, number)
+        site.add(foreign.project(site.source, f"v{number}", **USES_TORCH)).ok()
+        binaries[f"each/libeach_torch2{number}.so"] = site.native(f"v{number}").read_bytes()
+        shutil.rmtree(site.source)
+    foreign.publish_wheel(site.index, "each", files=binaries)
+    site.add("each").ok("from a ready wheel")
+    change_torch(site, 4)
+    site.refuses("each", saying=["libeach_torch25", "c10::release5()"])
+
+
+@pytest.mark.parametrize(
+    ("text", "torch", "expected"),
+    [
+        ("2.1.2+pt210cu128", "2.10.0+cu128", True),
+        ("2.1.2+pt21cu121", "2.10.0", False),
+        ("2.8.3+cu12torch2.10cxx11abitrue", "2.10.1", True),
+        ("2.8.3+cu12torch2.10cxx11abitrue", "2.1.0", False),
+        ("0.7+pt2.8.0cu128", "2.8.1", True),
+        ("0.21+torch280cu128", "2.8.0", True),
+        ("0.21+torch280cu128", "2.9.0", False),
+        ("models.gpt2_1", "2.9.0", None),
+    ],
+)
+def test_the_torch_that_a_version_or_a_file_names(text, torch, expected):
+    assert names_release(text, torch) is expected
 
 
 def test_what_is_installed_for_other_gpus_is_replaced(cuda_site):

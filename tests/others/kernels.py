@@ -146,3 +146,22 @@ def test_gsplat():
     image = gsplat.rasterization(*tensors, 32, 32)[0][0, :, :, 0]
     squares = (torch.arange(32, device="cuda") - 15.5) ** 2
     assert_close(image, 0.8 * (-(squares + squares[:, None]) / 32.6).exp(), rtol=0, atol=1 / 200)
+
+
+def test_mmcv():
+    from mmcv import ops
+
+    corners = random(50, 2).sigmoid() * 12
+    boxes, scores = torch.cat([corners, corners + 2 + random(50, 2).sigmoid() * 5], 1), random(50)
+    kept = ops.nms(boxes, scores, 0.3)[1], ops.nms(boxes.cpu(), scores.cpu(), 0.3)[1]
+    assert_close(*kept, check_device=False)
+
+    def align(x):
+        return ops.roi_align(x, torch.nn.functional.pad(boxes, (1, 0)).to(x), 3)
+
+    check(align, on_the_cpu(align), random(1, 4, 20, 20))
+    check(
+        lambda x, weight: ops.deform_conv2d(x, x.new_zeros(2, 18, 6, 6), weight),
+        torch.nn.functional.conv2d,
+        *(random(2, 4, 8, 8), random(5, 4, 3, 3)),
+    )

@@ -30,6 +30,14 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def names_release(text: str, version: str) -> bool | None:
+    """Whether a tag such as pt210, torch2.10 or torch2100 is for that torch. None for no tag."""
+    if not (tag := re.search(r"(?<![a-z])(?:pt|torch)_?(2[._]?\d+)", text)):
+        return None
+    own, digits = "{}{}".format(*fit.numbers(version)), re.sub(r"\D", "", tag[1])
+    return digits == own or (tag[1].isdigit() and digits[:-1] == own)
+
+
 class Package:
     def __init__(self, distribution: metadata.Distribution, suffixes: Sequence[str]) -> None:
         self.distribution, self.suffixes = distribution, suffixes
@@ -92,16 +100,22 @@ class Package:
         binaries = self.binaries if self.name != "torch" else {}
         return [m for m, file in binaries.items() if any(map(TORCH_LIBRARY.match, file.needed))]
 
+    def meant_for(self, torch: dict[str, Any]) -> list[loading.Module]:
+        """Its extensions, less those for other releases if it brings one for each torch."""
+        fits = {module: names_release(module.name, torch["version"]) for module in self.extensions}
+        return [module for module in fits if fits[module] is not False or not any(fits.values())]
+
     def stamp_misfit(self, torch: dict[str, Any]) -> str:
         """Torch keeps no ABI between releases, even where every symbol is still there."""
         built, here = self.stamp.get("torch"), torch["version"]
-        if tag := re.search(r"\+.*?(?:pt|torch)(2)\.?(\d+?)(?:\.?0)?(?![\d.])", self.version):
-            built = built or f"{tag[1]}.{tag[2]}"
-        if not built or fit.numbers(built) == fit.numbers(here):
+        if built and fit.numbers(built) != fit.numbers(here):
+            reason = f"it was built for torch {built}"
+        elif not built and names_release(self.version, here) is False:
+            reason = "its version names another release of torch"
+        else:
             return ""
         symbols = (name for module in self.extensions for name in self.binaries[module].undefined)
-        is_tied = any(name.startswith("_Z") and is_torch_symbol(name) for name in symbols)
-        return f"it was built for torch {built}" * is_tied
+        return reason * any(name.startswith("_Z") and is_torch_symbol(name) for name in symbols)
 
 
 def packages(path: Iterable[str], suffixes: Sequence[str]) -> dict[str, Package]:
@@ -118,7 +132,7 @@ def for_another_torch(
     candidates: Iterable[Package], torch: dict[str, Any], request: loading.Request
 ) -> dict[str, str]:
     """The names of those that were built for one, each with how that shows."""
-    owners = {module: package for package in candidates for module in package.extensions}
+    owners = {module: package for package in candidates for module in package.meant_for(torch)}
     errors = loading.errors(request, list(owners)) if owners else []
     found: dict[str, str] = {}
     for (module, package), error in zip(owners.items(), errors, strict=True):

@@ -38,7 +38,9 @@ class Progress:
         text = f"{self.done} of {total} files"
         if 0 < self.done < total:
             left = (self.last_done - self.start) / self.done * (total - self.done)
-            return f"{text}, about {duration(max(left - (now - self.last_done), left / 4))} left"
+            waited = now - self.last_done
+            # A file that is overdue is likely to be a long one.
+            return f"{text}, about {duration(max(left - waited, waited / 2))} left"
         return f"{text} ({duration(now - self.start)})"
 
     def _done(self) -> int:
