@@ -72,13 +72,14 @@ def test_narrowing(flags, chosen, expected):
     assert " ".join(entry.code for entry in narrowing.read(words).entries) == expected
 
 
-def test_kernel_templates_across_files(cuda_site, build):
+@pytest.mark.parametrize("flags", ["", "-w"])
+def test_kernel_templates_across_files(cuda_site, build, flags):
     declared = "template <class T> __global__ void fill(T* x)"
     files = {
         "a.cu": f"{declared} {{ *x = 1; }}\ntemplate __global__ void fill(float*);",
         "b.cu": f"{declared};\nvoid launch(float* x) {{ fill<<<1, 1>>>(x); }}",
     }
-    foreign.project(cuda_site.source, files=files)
+    foreign.project(cuda_site.source, files=files, code=f"FLAGS['b.cu'] = {flags!r}")
     result, folder = build(cuda_site, *ARCH)
     result.ok()
     cuda_site.execute("import demo_native", folder).ok()

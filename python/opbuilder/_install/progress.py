@@ -33,7 +33,7 @@ class Progress:
 
     def _text(self, now: float) -> str:
         if not self._total():
-            return f"{self.done} files compiled ({duration(now - self.start)})"
+            return f"files compiled: {self.done} ({duration(now - self.start)})"
         total = max(self._total(), self.done)
         text = f"{self.done} of {total} files"
         if 0 < self.done < total:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .. import _runtime
 from .._cmake import Record
+from .._runtime import fit
 from .._runtime.foreign import plan as plans
 from .._runtime.foreign.plan import Event, Plan
 from .variables import Choices
@@ -61,6 +62,7 @@ def make_plan(choices: Choices, folder: Path) -> Plan:
         python=python or sys.executable,
         pairs=private["pairs"] if "TORCH_CUDA_ARCH_LIST" in choices.variables else [],
         guessed=private["guessed"],
+        has_static_stubs=fit.numbers((record["toolkit"] or {}).get("version") or "") >= (13,),
         memory_mib=jobs["budget_mib"],
         cores=jobs["cores"],
         job_mib={"cuda": jobs["cuda_mib"], "torch": jobs["cxx_mib"], "plain": PLAIN_MIB},

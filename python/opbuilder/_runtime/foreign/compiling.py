@@ -17,7 +17,7 @@ assert sys.platform != "win32"
 
 #: add_architectures.sh ends so if a source compiles for the project's own architectures alone.
 OWN_ARCHITECTURES_ONLY = 3
-#: Before CUDA 13 this was the default. nvcc names it where a file needs it.
+#: Before CUDA 13 this was off by default.
 SHARED_STUBS = "-static-global-template-stub"
 
 
@@ -105,6 +105,19 @@ def narrow(plan: Plan, command: Command) -> narrowing.Narrowed:
     return narrowing.narrow(command.words, plan.pairs)
 
 
+def _launches_from_another_file(plan: Plan, outcome: Outcome) -> bool:
+    if SHARED_STUBS in outcome.text:
+        return True
+    if outcome.status or not plan.has_static_stubs:
+        return False
+    # That warning is silenced by -w and inside torch's macros, but the object shows it too.
+    command = [os.environ.get("READELF", "readelf"), "-sW", Command(outcome.words).output]
+    try:
+        return b" HIDDEN   UND _Z" in subprocess.run(command, capture_output=True).stdout
+    except OSError:
+        return False
+
+
 def _with_shared_stubs(plan: Plan, outcome: Outcome) -> Outcome:
     """A kernel template that one file launches and another defines needs the flag in both.
 
@@ -113,9 +126,10 @@ def _with_shared_stubs(plan: Plan, outcome: Outcome) -> Outcome:
     flag, key = f"{SHARED_STUBS}=false", f"compiled in {os.getcwd()}"
     if any(word.startswith((SHARED_STUBS, f"-{SHARED_STUBS}")) for word in outcome.words):
         return outcome
+    is_needed = _launches_from_another_file(plan, outcome)
     with plan.shared() as state:
         earlier = state.setdefault(key, [])
-        if earlier is not None and SHARED_STUBS not in outcome.text:
+        if earlier is not None and not is_needed:
             earlier += [] if outcome.status else [outcome.words]
             return outcome
         state[key] = None

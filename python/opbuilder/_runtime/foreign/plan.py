@@ -26,6 +26,8 @@ class Plan(NamedTuple):
     pairs: list[str]
     #: Whether they are only torch's list.
     guessed: bool
+    #: Whether nvcc keeps a kernel template to the file that defines it, as CUDA 13 does.
+    has_static_stubs: bool
     memory_mib: int
     cores: int
     #: What one compiler is expected to take, by its `Command.kind`.
