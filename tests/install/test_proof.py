@@ -44,6 +44,14 @@ def test_cuda_sources_that_are_quietly_left_out(cuda_site):
     site.add(site.source).ok("no GPU code")
 
 
+def test_cuda_sources_that_are_built_into_a_named_folder(cuda_site):
+    site = cuda_site
+    foreign.project(site.source, files={"k.cu": KERNEL})
+    command = "python", "setup.py", "build_ext", "--build-lib", site.binary
+    site.under_run(*command, options=ARCH, cwd=site.source).ok()
+    assert codes(site.module("demo_native")) == "sm_90"
+
+
 def test_cuda_sources_that_are_not_for_building(cuda_site):
     site = cuda_site
     site.add(*ARCH, foreign.project(site.source, files={"examples/k.cu": KERNEL})).ok()

@@ -16,8 +16,8 @@ from .plan import Plan
 def _built_files(distribution: Any, extensions: list[Any]) -> tuple[list[Path], list[str]]:
     """And the names of the modules that are missing, although they have sources."""
     command = distribution.get_command_obj("build_ext")
-    folder = distribution.get_command_obj("build").build_lib or command.build_lib
-    files = list(Path(folder).rglob("*")) if folder else []
+    folders = {distribution.get_command_obj("build").build_lib, command.build_lib}
+    files = [file for folder in filter(None, folders) for file in Path(folder).rglob("*")]
     missing = []
     for extension in extensions:
         # Not get_ext_fullpath(), which a project that hides its errors may have changed.
