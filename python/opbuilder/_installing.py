@@ -1,6 +1,6 @@
 """The command that adds a package that OpBuilder itself needs to the interpreter that runs it.
 
-cmake/detail/core/packages.cmake spells all the others, but CMake may be what is missing.
+cmake/detail/explain spells all the others, but CMake may be what is missing.
 """
 
 from __future__ import annotations

@@ -39,8 +39,13 @@ def entered(project, name, tmp_path):
     [*(("drifted", package) for package in SMALLER), *(("newest", p) for p in SMALLER + LARGER)],
 )
 def test_one_command(project, tmp_path, name, package):
+    command = "install", *ARCH, package
     with entered(project, name, tmp_path):
-        print(project.opbuilder("install", *ARCH, package).ok("with GPU code for sm_90").output)
+        if name == "drifted" and package.startswith("sam2"):
+            # PyPI's torchvision does not load with conda's torch, and has no source package.
+            project.opbuilder(*command).fails("no wheel of torchvision fits")
+            command += ("--no-deps",)
+        print(project.opbuilder(*command).ok("with GPU code for sm_90").output)
 
 
 def test_one_that_no_mend_can_build(project, tmp_path):
