@@ -128,9 +128,10 @@ def test_exec_and_locals_as_before_python_3_13(site):
         *filter(None, map(shutil.which, names)),
         *[sys.executable] * (sys.version_info >= (3, 13)),
     ]
-    working = [
-        path for path in found if not subprocess.run([path, "-V"], capture_output=True).returncode
-    ]
+    # A version manager's shim may work here, and not with the project's variables.
+    ask = "-c", "import sys; print(sys.executable, end='')"
+    answers = (subprocess.run([path, *ask], capture_output=True, text=True) for path in found)
+    working = [answer.stdout for answer in answers if not answer.returncode]
     if not working:
         pytest.skip("needs Python 3.13 or later")
     script = """
