@@ -104,9 +104,9 @@ _opbuilder_wording(bad_torch_dir.fix
   "configure with -DTorch_DIR=<libtorch>/share/cmake/Torch, or with -UTorch_DIR"
 )
 _opbuilder_wording(unknown_backend "OPBUILDER_BACKEND=@asked@ is no back end.")
+_opbuilder_wording(unknown_backend.fix "set it to one of @known@")
 _opbuilder_wording(bad_nvcc_variables "nvcc fails with the flags in @names@: @error@")
 _opbuilder_wording(bad_nvcc_variables.fix "unset @names@")
-_opbuilder_wording(unknown_backend.fix "set it to one of @known@")
 _opbuilder_wording(bad_cuda_target
   "OPBUILDER_CUDA_TARGET=@chosen@ is no CUDA target for @machine@."
 )

@@ -17,6 +17,7 @@ from typing import Any
 from .._runtime import fit
 from .._runtime import proof as loading
 from .._runtime.foreign.cuda_sources import ASIDE
+from .._runtime.requirements import normal
 from . import proof
 from .causes import TORCH_LIBRARY, is_torch_symbol
 from .elf import Library, NotALibrary
@@ -24,10 +25,6 @@ from .subject import Binary
 
 #: In the dist-info of what `opbuilder install` has built.
 STAMP = "opbuilder.json"
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def names_release(text: str, version: str) -> bool | None:
@@ -45,7 +42,7 @@ class Package:
 
     @cached_property
     def name(self) -> str:
-        return canonical(self.distribution.metadata["Name"] or "")
+        return normal(self.distribution.metadata["Name"] or "")
 
     @property
     def version(self) -> str:

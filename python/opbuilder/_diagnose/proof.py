@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .._runtime import failures
-from .._runtime.failures import Cause
+from .._runtime.failures import Cause, missing_symbol
 from . import device_code
 from .causes import is_torch_symbol
 from .elf import Library
@@ -30,25 +30,20 @@ def lacking_code(files: Sequence[Path], gpus: Sequence[int]) -> str:
     return f"has code for {has}, and none for {', '.join(map(gpu_name, lacking))}." * bool(lacking)
 
 
-def _symbol(error: str) -> str:
-    match = re.search(r"undefined symbol: (\w+)", error)
-    return match[1] if match else ""
-
-
 def is_for_another_torch(error: str) -> bool:
     """And not, say, an optional module whose video library is missing."""
     library = re.search(r"lib(c10|torch|cudart|cublas|cusparse|nvrtc)\S*: cannot open", error)
-    return bool(library) or is_torch_symbol(_symbol(error)) or "crashes as it loads" in error
+    return bool(library) or is_torch_symbol(missing_symbol(error)) or "crashes as it loads" in error
 
 
 def plain(error: str) -> str:
-    symbol = _symbol(error)
+    symbol = missing_symbol(error)
     return (error.replace(symbol, failures.demangle(symbol)) if symbol else error)[:500]
 
 
 def describe(name: str, error: str, remark: str = "") -> str:
     """Of a module that has just been built."""
-    symbol, library = _symbol(error), failures.missing_library(OSError(error))
+    symbol, library = missing_symbol(error), failures.missing_library(OSError(error))
     cause = Cause("its own code fails as it starts.", "correct that, or use another release")
     if symbol:
         fix = "use another release of it, or add the missing source or library to its build"

@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .._diagnose.installed import Package, canonical
+from .._diagnose.installed import Package
 from .._errors import BuildError
 from .._progress import say
+from .._runtime.requirements import normal
 from . import transaction, verdicts, wheels
 from .builder import Builder
 from .pip import Pip, Unresolved
@@ -42,7 +43,7 @@ class Installer:
         self.builder.given.clear()
         self.pip.run(layer.python, "install", *options, *arguments, backend=self.builder)
         items = json.loads(report.read_bytes())["install"]
-        planned = {canonical(item["metadata"]["name"]): item for item in items}
+        planned = {normal(item["metadata"]["name"]): item for item in items}
         for name in planned.keys() & {"torch", *self.target.torch_pins}:
             raise BuildError(
                 f"that would replace {name}, which builds are made against.\n"

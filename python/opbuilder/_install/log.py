@@ -45,9 +45,9 @@ class Log:
         command: Sequence[str],
         environment: Mapping[str, str],
         cwd: str | None = None,
-        tick: Callable[[str], None] = lambda _: None,
+        tick: Callable[[], None] = lambda: None,
     ) -> tuple[int, str]:
-        """Its exit status and its output. `tick` gets what is new of that, again and again."""
+        """Its exit status and its output. `tick` is called again and again meanwhile."""
         self._parts.append(f"$ {shlex.join(command)}\n")
         output: list[str] = []
         # Only a build has a group of its own. Under pip, git may need the terminal for a password.
@@ -70,7 +70,7 @@ class Log:
                         output.append(text)
                         self._parts.append(text)
                         sys.stderr.write(hide_secrets(text) * self.verbose)
-                    tick(text)
+                    tick()
             except BaseException:
                 _stop(process, is_group)
                 raise

@@ -122,7 +122,7 @@ class Pip:
         with open(ends[0], "rb", 0) as calls, open(ends[1], "wb", 0) as answers:
             received = bytearray()
 
-            def answer(_: str) -> None:
+            def answer() -> None:
                 received.extend(calls.read() or b"")
                 if received.endswith(b"\n"):
                     answers.write(json.dumps(backend(json.loads(received))).encode() + b"\n")

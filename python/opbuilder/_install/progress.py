@@ -51,7 +51,7 @@ class Progress:
         sources = (event["source"] for event in self.watch.of("compiled"))
         return sum(source in declared or not declared for source in sources)
 
-    def tick(self, _output: str) -> None:
+    def tick(self) -> None:
         now = time.monotonic()
         if now - self.counted < SECONDS_BETWEEN[True]:
             return

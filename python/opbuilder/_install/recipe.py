@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from .._diagnose.installed import canonical
+from .._runtime.requirements import normal
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -120,7 +120,7 @@ def find(name: str, with_cuda: bool) -> Recipe:
     """The first recipe for a package, or an empty one."""
     for folder in _folders():
         for path in sorted(folder.glob("*.[tT][oO][mM][lL]")):
-            if canonical(path.stem) == canonical(name):
+            if normal(path.stem) == normal(name):
                 table = read_toml(path)
                 try:
                     recipe = _parse(table)
@@ -133,6 +133,6 @@ def find(name: str, with_cuda: bool) -> Recipe:
 def requirement_name(text: str) -> str:
     """Or "" for a path, an address, or an option of pip's."""
     try:
-        return canonical(Requirement(text).name)
+        return normal(Requirement(text).name)
     except ValueError:
         return ""

@@ -15,8 +15,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import _settings
-from .._diagnose.installed import STAMP, canonical
+from .._diagnose.installed import STAMP
 from .._runtime import cache, entries
+from .._runtime.requirements import normal
 from . import fingerprint
 
 
@@ -39,7 +40,7 @@ class Wheel:
 
     @property
     def name(self) -> str:
-        return canonical(self.file.name.partition("-")[0])
+        return normal(self.file.name.partition("-")[0])
 
     @property
     def version(self) -> str:

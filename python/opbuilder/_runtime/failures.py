@@ -62,6 +62,11 @@ def demangle(symbol: str) -> str:
     return text
 
 
+def missing_symbol(error: str) -> str:
+    match = re.search(r"undefined symbol: (\w+)", error)
+    return match[1] if match else ""
+
+
 def missing_library(error: BaseException) -> str:
     """The library that was not found, or "". On Windows, dlls.py has worked that out."""
     match = re.search(r"(\S+): cannot open shared object file", str(error))

@@ -61,9 +61,9 @@ def findings_in(record: str) -> list[failures.Finding]:
 
 def of_target(error: BaseException, record: str) -> Cause | None:
     """What is amiss with the call that declared the target."""
-    if match := re.search(r"undefined symbol: (\w+)", str(error)):
-        name = failures.demangle(match[1])
-        if cause := failures.of_symbol(match[1]):
+    if symbol := failures.missing_symbol(str(error)):
+        name = failures.demangle(symbol)
+        if cause := failures.of_symbol(symbol):
             return cause
         if finding := failures.finding_about(name, findings_in(record)):
             return Cause(finding["message"], finding["fix"])

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..gpu_code import number_of
+
 #: Names the log. Each line is an event: a JSON object, or from a shell script, plain words.
 LOG = "_OPBUILDER_RUN_LOG"
 #: Names the script that the compilers' wrappers hand their command to.
@@ -47,7 +49,7 @@ class Plan(NamedTuple):
 
     @property
     def gpus(self) -> list[int]:
-        return sorted({int(pair.partition("_")[2].rstrip("af")) for pair in self.pairs})
+        return sorted({number_of(pair) for pair in self.pairs})
 
     def save(self) -> None:
         with open(os.path.join(self.folder, "plan.json"), "w") as file:
