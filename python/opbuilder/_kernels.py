@@ -25,7 +25,7 @@ class Kernels:
     def _build(self, cuda: str) -> Any:
         if os.name == "nt":
             raise BuildError(f"{self._name} cannot be built on Windows.\nFix: run it under WSL")
-        options = [f"-D{self._cuda_setting}={cuda}", "-DOPBUILDER_PRECOMPILE=OFF"]
+        options = [f"-D{self._cuda_setting}={cuda}"]
         return load_project(self._folder, cmake_options=options)
 
     @functools.cached_property

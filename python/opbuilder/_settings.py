@@ -24,7 +24,7 @@ def cache_root() -> Path:
 
 
 def jit_root() -> Path:
-    """Where JIT builds and their precompiled headers go."""
+    """Where JIT builds go."""
     if chosen := os.environ.get("TORCH_EXTENSIONS_DIR"):
         root = Path(os.path.abspath(chosen), "opbuilder")
         if not (part := cache.open_to_all(root)):

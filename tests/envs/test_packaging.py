@@ -12,7 +12,7 @@ NOT_ACTIVATED = {"PATH": "/usr/bin:/bin"}
 
 
 def pip(python, *arguments, **variables):
-    env = environments.installer_env() | {"OPBUILDER_PRECOMPILE": "OFF"} | variables
+    env = environments.installer_env() | variables
     env.pop("PYTHONPATH", None)
     return run(python, "-m", "pip", *arguments, env=env)
 
@@ -61,7 +61,7 @@ def test_it_installs_from_git_with_no_torch(tmp_path):
 
 @pytest.mark.thorough
 def test_the_jit_example_with_nothing_activated(builder, tmp_path):
-    settings = {"OPBUILDER_CACHE_DIR": tmp_path, "OPBUILDER_PRECOMPILE": "OFF"}
+    settings = {"OPBUILDER_CACHE_DIR": tmp_path}
     for switch in ("ON", "OFF"):
         result = example(builder, "jit", OPBUILDER_JIT=switch, **settings)
         result.ok("twice gives tensor([2., 2.])", "softsign gives tensor([0.5000, 0.5000])")
@@ -95,7 +95,7 @@ def test_an_editable_install_rebuilds_and_has_stubs(builder, tmp_path):
         assert "def calls() -> int" in stub.read_text()
         core = source / "src/core.cpp"
         write(core, core.read_text().replace("counter{0}", "counter{40}"))
-        env = {"PATH": f"{builder.parent}:/usr/bin:/bin", "OPBUILDER_PRECOMPILE": "OFF"}
+        env = {"PATH": f"{builder.parent}:/usr/bin:/bin"}
         run(builder, "-c", "import shapes; print('calls', shapes.calls())", env=env).ok("calls 40")
     finally:
         pip(builder, "uninstall", "-y", "shapes").ok()
@@ -136,6 +136,6 @@ def test_an_editable_install_and_then_a_wheel_for_another_real_torch(builder, wh
         pip(first, "install", *wheels.glob("opbuilder-*"), "scikit-build-core==0.10.*").ok()
         pip(first, "install", *options, "-e", source).ok()
         pip(builder, "wheel", *options, "-w", tmp_path, source).ok()
-        example(first, "cpu", OPBUILDER_PRECOMPILE="OFF").ok("Building CXX")
+        example(first, "cpu").ok("Building CXX")
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "files")
     example(builder, "cpu", PYTHONPATH=tmp_path / "files").ok()

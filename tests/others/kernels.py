@@ -165,3 +165,43 @@ def test_mmcv():
         torch.nn.functional.conv2d,
         *(random(2, 4, 8, 8), random(5, 4, 3, 3)),
     )
+
+
+def attention(q, k, v, mask=None):
+    """For tensors of (batch, tokens, heads, features), in float32."""
+    q, k, v = (tensor.transpose(1, 2).float() for tensor in (q, k, v))
+    scores = q @ k.mT / q.shape[-1] ** 0.5
+    scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
+    return (scores.softmax(-1) @ v).transpose(1, 2)
+
+
+@pytest.mark.parametrize("features", [32, 64, 96, 128, 192, 256])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("causal", [False, True])
+def test_flash_attn(features, dtype, causal):
+    from flash_attn import flash_attn_func
+
+    mask = torch.ones(200, 200, dtype=torch.bool, device="cuda").tril() if causal else None
+    check(
+        lambda *inputs: flash_attn_func(*inputs, causal=causal),
+        lambda *inputs: attention(*inputs, mask).to(dtype),
+        *(random(2, 200, 3, features, dtype=dtype) for _ in range(3)),
+        rtol=0.03,
+        atol=0.03,
+    )
+
+
+@pytest.mark.parametrize("backend", ["cutlass-fna", "hopper-fna"])
+def test_natten(backend):
+    import natten
+
+    tokens = torch.arange(256, device="cuda")
+    # Each token sees the 7 nearest.
+    mask = (tokens - tokens.clamp(3, 252)[:, None]).abs() <= 3
+    check(
+        lambda *inputs: natten.na1d(*inputs, kernel_size=7, backend=backend),
+        lambda *inputs: attention(*inputs, mask).half(),
+        *(random(2, 256, 3, 64, dtype=torch.float16) for _ in range(3)),
+        rtol=0.02,
+        atol=0.02,
+    )

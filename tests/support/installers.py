@@ -90,7 +90,6 @@ class User:
             "PIP_NO_COMPILE": "0",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "OPBUILDER_CACHE_DIR": cache / "opbuilder",
-            "OPBUILDER_PRECOMPILE": "OFF",
         }
         mocks.Environment(prefix)
 

@@ -55,7 +55,6 @@ class Jit:
             "CXX": str(compiler),
             "PYTHONPATH": str(ROOT / "python"),
             "OPBUILDER_CACHE_DIR": str(self.cache),
-            "OPBUILDER_PRECOMPILE": "OFF",
         }
 
     @property

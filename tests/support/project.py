@@ -100,8 +100,6 @@ class Project:
             "HOME": folder / "home",
             "LANG": "C.UTF-8",
             "OPBUILDER_CACHE_DIR": cache or folder / "cache",
-            # Or each test would leave a header being precompiled behind it.
-            "OPBUILDER_PRECOMPILE": "OFF",
         }
 
     def inherit_environment(self):

@@ -4,7 +4,7 @@
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../include.cmake")
 _opbuilder_include(base/inputs base/json base/run base/state enable/commit entry/command
-  entry/package explain/explain foreign/variables foreign/view probe/architectures
+  entry/package explain/explain foreign/variables foreign/view probe/architectures targets/launcher
 )
 
 _opbuilder_start_command(run)
@@ -54,12 +54,13 @@ string(COMPARE EQUAL "${archs_origin}" torch guessed)
 _opbuilder_load(jobs)
 _opbuilder_time_limit(seconds WORK)
 _opbuilder_setting(verify OPBUILDER_VERIFY ON)
+_opbuilder_launcher_settings(launcher "" FALSE)
 _opbuilder_json_object(jobs "cores:JSON=${jobs_cores}" "budget_mib:JSON=${jobs_budget_mib}"
   "cxx_mib:JSON=${jobs_cxx_mib}" "cuda_mib:JSON=${jobs_cuda_mib}"
 )
 _opbuilder_json_object(private "variables:JSON=${variables}" "no_cuda=${no_cuda_whole}"
   "architectures:LIST=${chosen}" guessed:BOOL=${guessed} "pairs:LIST=${archs_pairs}"
-  "jobs:JSON=${jobs}" seconds:JSON=${seconds} verify:BOOL=${verify}
+  "jobs:JSON=${jobs}" seconds:JSON=${seconds} verify:BOOL=${verify} "launcher:JSON=${launcher}"
 )
 _opbuilder_explain(why "${build_problem}")
 _opbuilder_end_command("${why_text}" "${why_fix}" "${private}")

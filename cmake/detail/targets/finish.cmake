@@ -2,8 +2,8 @@
 # them with CMake's own commands.
 _opbuilder_include(base/backends base/state choose/backend explain/explain explain/record
   targets/added_architectures targets/claims targets/conflicts targets/hipify targets/install
-  targets/isas targets/isolation targets/jobs targets/libraries targets/library_names
-  targets/linker_inputs targets/module targets/native targets/options targets/precompile
+  targets/isas targets/isolation targets/jobs targets/launcher targets/libraries
+  targets/library_names targets/linker_inputs targets/module targets/native targets/options
   targets/properties targets/rpath targets/sources targets/stable
 )
 
@@ -26,7 +26,7 @@ function(_opbuilder_finish_targets)
   _opbuilder_place_shared_libraries("${targets}")
   foreach(target IN LISTS targets)
     _opbuilder_hipify_target(${target})
-    _opbuilder_use_precompiled_headers(${target})
+    _opbuilder_use_launcher(${target})
     _opbuilder_isolate_isas(${target})
     _opbuilder_finish_linking(${target} "${targets}")
   endforeach()

@@ -3,7 +3,7 @@ _opbuilder_include(base/backends base/files base/json base/state explain/record 
   probe/resources
 )
 
-# Saves the struct `jobs` for a build of this many <sources>: `count`, `threads` and `spare_mib`.
+# Saves the struct `jobs` for a build of this many <sources>: `count`, `threads` and what they came from.
 function(_opbuilder_count_jobs sources)
   # A compile of torch's headers peaks near 2 GB, and nvcc on a heavy kernel at twice that.
   set(jobs_cxx_mib 2500)
@@ -44,8 +44,7 @@ function(_opbuilder_count_jobs sources)
   if(jobs_threads LESS 1)
     set(jobs_threads 1)
   endif()
-  math(EXPR jobs_spare_mib "${mib} - ${busy} * ${job_mib}")
-  _opbuilder_save(jobs count threads spare_mib cores budget_mib cxx_mib cuda_mib)
+  _opbuilder_save(jobs count threads cores budget_mib cxx_mib cuda_mib)
   _opbuilder_json_object(json "compilers:JSON=${jobs_count}" "nvcc_threads:JSON=${jobs_threads}")
   _opbuilder_record_section(jobs "${json}")
 endfunction()

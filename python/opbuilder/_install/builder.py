@@ -73,6 +73,8 @@ class Builder:
             [target.suffixes, platform.libc_ver(), numpy and numpy.version.partition(".")[0]],
             # Our mends are part of the toolchain.
             fingerprint.of_source(Path(_runtime.FOLDER, "foreign"), {}),
+            fingerprint.of_source(Path(_runtime.FOLDER, "launcher"), {}),
+            os.environ.get("OPBUILDER_TRIM", ""),
             fingerprint.of_source(Path(ROOT, "cmake", "detail", "templates"), {}),
         ]
         if choices:

@@ -21,6 +21,7 @@ from .._run.variables import Choices
 from .._run.watch import Watch, make_plan
 from .._runtime.foreign import cuda_sources, hooks
 from .._runtime.foreign import plan as plans
+from .._runtime.launcher import ccache
 from . import fingerprint, recipe
 from .pip import Pip
 from .progress import Progress
@@ -124,6 +125,7 @@ class Project:
             {
                 plans.PROJECT: str(self.source),
                 hooks.REQUIREMENTS: str(layer.site),
+                ccache.TEMPORARY: str(self.pip.folder),
                 "TMPDIR": tempfile.mkdtemp(dir=self.folder),
                 "PYTHONUNBUFFERED": "1",
                 "PYTHONDONTWRITEBYTECODE": "1",

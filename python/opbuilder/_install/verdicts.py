@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .._diagnose import installed, proof
@@ -69,12 +70,14 @@ def of_built(package: Package, wheel: Wheel, toolchain: Toolchain, python: str) 
             fix = "have it build from source, with $CUDA_HOME/bin/nvcc and no other"
             return f"{group[0].name} {lacking}\nFix: {fix}"
     # The second takes an import of torch for each module, and depends only on the wheel.
-    orders = [(modules, False), ([] if wheel.is_proven else package.extensions, True)]
-    for some, before_torch in orders:
-        errors = loading.errors(request(toolchain, python), some, before_torch) if some else []
-        for module, error in zip(some, errors, strict=True):
-            if error:
-                return proof.describe(module.name + ", before torch," * before_torch, error)
+    orders = [(modules, False)] * bool(modules)
+    orders += [([module], True) for module in package.extensions if not wheel.is_proven]
+    with ThreadPoolExecutor(toolchain.record["_private"].get("jobs", {}).get("cores", 1)) as pool:
+        results = pool.map(lambda order: loading.errors(request(toolchain, python), *order), orders)
+        for (some, before_torch), errors in zip(orders, results, strict=True):
+            for module, error in zip(some, errors, strict=True):
+                if error:
+                    return proof.describe(module.name + ", before torch," * before_torch, error)
     return ""
 
 

@@ -68,7 +68,7 @@ class Inputs:
 
         # The record covers these, through the programs and libraries that they come with.
         covered: list[str | Path] = [path for path in implied if COMPILERS_OWN.search(path + "/")]
-        covered += [tree.folder, tree.record["torch"]["root"], tree.headers]
+        covered += [tree.folder, tree.record["torch"]["root"]]
         covered += [index["cmake"]["paths"]["root"], sysconfig.get_path("include")]
         covered += tree.binary.glob("_opbuilder/torch-*/*")
         self._covered = tuple(f"{shadows.real(path)}/" for path in covered)

@@ -37,9 +37,6 @@ class Tree:
             "-D_OPBUILDER_JIT=ON",
         ]
         self.options.append(f"-D_OPBUILDER_BUILT_ONCE={request.ahead_of_time}")
-        self.headers = _settings.jit_root() / "headers"
-        if self.headers.parent != _settings.cache_root():
-            self.options.append(f"-D_OPBUILDER_JIT_ROOT={self.headers.parent.as_posix()}")
         if isinstance(request, Project):
             self.source = Path(request.directory)
             if "CMAKE_TOOLCHAIN_FILE" not in self.env:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import json
 import os
 import re
 import shlex
@@ -79,6 +80,8 @@ class Watch:
     def __init__(self, choices: Choices, plan: Plan) -> None:
         self.choices, self.plan, folder = choices, plan, Path(plan.folder)
         plan.save()
+        settings = {**choices.record["_private"]["launcher"], "work": plan.downloads}
+        Path(plan.launcher_settings).write_text(json.dumps(settings))
         self._log, self._supervisor = folder / "log", folder / "supervise.sh"
         self._log.touch()
         self._events: list[Event] = []
@@ -88,6 +91,8 @@ class Watch:
 
     def added_to(self, environment: Mapping[str, str], *folders: str) -> dict[str, str]:
         ours = {plans.LOG: str(self._log), plans.SUPERVISOR: str(self._supervisor)}
+        # Torch would put ccache before our wrappers, which then see nothing. We call it after them.
+        ours["TORCH_NO_COMPILER_WRAPPER"] = "1"
         return with_hooks({**environment, **ours}, *folders)
 
     def of(self, kind: str) -> list[Event]:

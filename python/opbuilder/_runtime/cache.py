@@ -66,11 +66,11 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, mode: int = 0o644) -> None:
     """The file appears whole or not at all, however many write it at once."""
     draft = path.with_name(f"{path.name}.{os.urandom(8).hex()}.draft")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o644)) as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
         draft.replace(path)
     finally:

@@ -1,6 +1,7 @@
 """The cache's entries: which are ours, which are in use, and removing the rest.
 
-<root>/jit/<entry>/, <root>/headers/<entry>/    an entry's mtime is its last use
+<root>/jit/<entry>/                             an entry's mtime is its last use
+<root>/tools/<entry>/, <root>/objects/<entry>/  the same, of the trimmer and of ccache
 <root>/wheels/<entry>/, <root>/logs/<entry>/    the same, of `opbuilder install`
 <root>/views/, provisioned/, downloads/         for other projects' builds, until it is cleared
 <root>/locks/<entry>                            says that we made that entry, and is its lock
@@ -19,7 +20,8 @@ from typing import NamedTuple
 
 from . import cache, locks
 
-KINDS = ("jit", "headers", "wheels", "logs")
+#: Nothing writes "headers", but those that a release has left are large.
+KINDS = ("jit", "tools", "objects", "wheels", "logs", "headers")
 #: A shell or a running build may be using these, or they were downloaded. They have no limit.
 KEPT_KINDS = ("views", "provisioned", "downloads")
 

@@ -4,18 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .plan import Plan
-
-OUT_OF_MEMORY = re.compile(
-    r"(?m)^Killed$|Killed signal|signal 9|unable to execute command: Killed|nvcc was killed"
-    r"|^\S+: out of memory|virtual memory exhausted|[Cc]atastrophic error: out of memory"
-    r"|LLVM ERROR: out of memory|Memory allocation failure|^\S+: Cannot allocate memory"
-)
 
 
 class Grant(NamedTuple):
@@ -35,23 +28,30 @@ def _running(state: dict[str, Any]) -> dict[str, list[int]]:
     return running
 
 
-def _try_to_start(plan: Plan, kind: str, threads: int) -> Grant | None:
+def _try_to_start(plan: Plan, kind: str, threads: int, useful: int) -> Grant | None:
     with plan.shared() as state:
         running, cores = _running(state), state.get("cores", plan.cores)
         job = max(plan.job_mib[kind], state.get(f"peak {kind}", 0))
         free_mib = plan.memory_mib - sum(mib for mib, _ in running.values())
         free_cores = cores - sum(count for _, count in running.values())
-        granted = max(min(threads, free_mib // job, free_cores), 0 if running else 1)
+        # Nothing will start after the last ones, so their threads get the cores that fall idle.
+        is_last = free_cores > 0 and 0 < state.get("unstarted", 0) <= cores
+        most = min(useful, cores) if is_last else min(threads, free_cores)
+        granted = max(min(most, free_mib // job), 0 if running else 1)
         if not granted:
             return None
-        running[str(os.getpid())] = [granted * job, granted]
+        state["unstarted"] = state.get("unstarted", 0) - 1
+        running[str(os.getpid())] = [granted * job, 1 if is_last else granted]
         return Grant(granted, cores == 1 and len(running) == 1)
 
 
 @contextlib.contextmanager
-def reserved(plan: Plan, kind: str, threads: int) -> Iterator[Grant]:
-    """Waits until there is room for a compiler. Each of nvcc's threads counts as one."""
-    while not (grant := _try_to_start(plan, kind, threads)):
+def reserved(plan: Plan, kind: str, threads: int, useful: int) -> Iterator[Grant]:
+    """Waits until there is room for a compiler. Each of nvcc's threads counts as one.
+
+    It asks for `threads`, and could keep `useful` busy.
+    """
+    while not (grant := _try_to_start(plan, kind, threads, useful)):
         time.sleep(0.25)
     try:
         yield grant

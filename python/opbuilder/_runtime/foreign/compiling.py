@@ -8,9 +8,10 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+from .. import MAIN
 from ..gpu_code import number_of
 from . import budget, narrowing, old_sources
-from .command import Command, options, without
+from ..command import OUT_OF_MEMORY, Command, options, without
 from .plan import Plan
 
 assert sys.platform != "win32"
@@ -19,6 +20,7 @@ assert sys.platform != "win32"
 OWN_ARCHITECTURES_ONLY = 3
 #: Before CUDA 13 this was off by default.
 SHARED_STUBS = "-static-global-template-stub"
+COMPILERS = ("nvcc", "++", "gcc", "clang")
 
 
 class Outcome(NamedTuple):
@@ -34,8 +36,20 @@ class Outcome(NamedTuple):
 
     @property
     def ran_out_of_memory(self) -> bool:
-        killed = self.status in (-9, 137) or budget.OUT_OF_MEMORY.search(self.text)
+        killed = self.status in (-9, 137) or OUT_OF_MEMORY.search(self.text)
         return bool(self.status and killed)
+
+
+def _with_launcher(plan: Plan, words: list[str]) -> list[str]:
+    """It goes after our own launchers. Any other but ccache expects the real command."""
+    names = [os.path.basename(word) for word in words]
+    at = names.index("nvcc.sh") + 2 if "nvcc.sh" in names else 0
+    at += names[at] == "-allow-unsupported-compiler"
+    after = words[at + 1 + (names[at] == "ccache")]
+    if "launcher.compile" in words or (after.endswith(COMPILERS) and not after.startswith("-")):
+        return words
+    launcher = [sys.executable, "-ISB", MAIN, "launcher.compile", plan.launcher_settings]
+    return [*words[:at], *launcher, *words[at:]]
 
 
 def _within_budget(plan: Plan, words: list[str], kind: str) -> Outcome:
@@ -45,16 +59,16 @@ def _within_budget(plan: Plan, words: list[str], kind: str) -> Outcome:
         for at, word in enumerate(words)
         if kind == "cuda" and word.startswith("-t") and word[2:].isdigit()
     ]
-    threads = 1
+    # Each thread takes one architecture.
+    useful = len({entry.virtual for entry in narrowing.read(words).entries}) if kind == "cuda" else 1
+    threads, useful = 1, useful or 1
     if asked and asked[-1][1].isdigit():
-        # Each thread takes one architecture.
-        useful = {entry.virtual for entry in narrowing.read(words).entries}
-        threads = min(int(asked[-1][1]) or plan.cores, len(useful) or 1)
+        threads = useful = min(int(asked[-1][1]) or plan.cores, useful)
     retried = False
     while True:
-        with budget.reserved(plan, kind, threads) as grant:
-            command = without(words, [place for place, _ in asked])
-            command += [f"--threads={grant.threads}"] * bool(asked)
+        with budget.reserved(plan, kind, threads, useful) as grant:
+            command = _with_launcher(plan, without(words, [place for place, _ in asked]))
+            command += [f"--threads={grant.threads}"] * bool(asked or grant.threads > 1)
             # Mends are chosen by errors in English. Open files stay, for make's job slots.
             environment = {**os.environ, "LANGUAGE": "C"}
             done = subprocess.run(command, capture_output=True, env=environment, close_fds=False)

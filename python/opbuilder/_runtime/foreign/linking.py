@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from .. import proof
-from .command import Command
+from ..command import Command
 from .plan import PROJECT, Plan
 
 #: The folder that setuptools makes a wheel or an editable install from.

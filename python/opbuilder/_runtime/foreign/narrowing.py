@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..gpu_code import number_of, suits
-from .command import options, without
+from ..command import options, without
 
 CODE = r"(?:sm|compute|lto)_\d+[af]?"
 EVERY = ("all", "all-major", "native")

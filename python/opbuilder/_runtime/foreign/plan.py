@@ -51,6 +51,10 @@ class Plan(NamedTuple):
     def gpus(self) -> list[int]:
         return sorted({number_of(pair) for pair in self.pairs})
 
+    @property
+    def launcher_settings(self) -> str:
+        return os.path.join(self.folder, "launcher.json")
+
     def save(self) -> None:
         with open(os.path.join(self.folder, "plan.json"), "w") as file:
             json.dump(self._asdict(), file)

@@ -12,7 +12,7 @@ import sys
 
 from . import compiling, linking, narrowing
 from . import plan as plans
-from .command import Command
+from ..command import Command
 from .plan import Plan
 
 assert sys.platform != "win32"

@@ -57,7 +57,8 @@ class Lookup {
   Places home(const Declaration& d) const {
     if (is_member(d)) return only(kMember);
     if (!d.path.owner) return place(d.space);
-    return facts(d.path.owner).as_namespace | only(kMember) | (d.is_friend ? anywhere() : Places());
+    if (d.is_friend) return anywhere();
+    return Places(facts(d.path.owner).as_namespace).set(kMember, facts(d.path.owner).classes.any());
   }
 
   // Where the name at this token, which is part of this declaration, may be found.
@@ -83,10 +84,14 @@ class Lookup {
       if (!is_scope && lists(s, d.parameters, at)) return {};
       for (const Declaration* scope = &d; scope; scope = outer(*scope)) {
         if (lists(s, scope->template_parameters, at)) return {};
-        if (scope != &d && !is_scope && lists(s, scope->members, at)) return member;
+        if (scope == &d || is_scope || !lists(s, scope->members, at)) continue;
+        for (const Index other : scope->members) {
+          if (s[other] == s[at] && s.is(other + 1, {"(", "<"})) return member;
+        }
+        return only(kMember);
       }
     }
-    Places found = is_users ? namespaces() : around(d);
+    Places found = around(d);
     const Facts& known = facts(at);
     const bool is_type = (found & (known.classes | known.aliases)).any() && (found & known.functions).none();
     found[kByArgument] = is_users ? s.is(at + 1, {"(", "<"}) : is_call && !is_type;
@@ -107,8 +112,9 @@ class Lookup {
     return found & known.classes;
   }
 
-  const Places& in_std() const { return std_; }
-  bool is_cudas(const Declaration& d) const { return is_cudas_[d.space]; }
+  // What is found in the namespaces of this name.
+  const Places& named(Text name) const { return named_[name]; }
+  Text outermost(const Declaration& d) const { return outermost_[d.space]; }
 
   const Declaration* outer(const Declaration& d) const {
     return d.parent < 0 ? nullptr : &all_[d.parent];
@@ -124,8 +130,6 @@ class Lookup {
   }
 
   Places qualified(Index scope, Places member, bool is_users) const {
-    // X::f may be taken for its address.
-    if (member == only(kMember)) member.set(kCalled).set(kCalledBare);
     if (s[scope] != ">" && !s.is_name(scope)) return s[scope] == ")" ? member | views_[0] : views_[0];
     // With a space between them, the name may be a type's, and the :: the global namespace.
     const bool is_joined = s.tokens[scope].offset + s[scope].size() == s.tokens[scope + 1].offset;
@@ -145,28 +149,25 @@ class Lookup {
 
  private:
   void read_namespaces(const std::vector<Namespace>& spaces) {
-    std::unordered_map<Text, Places> named;
     std::vector<Places> within(spaces.size());
     for (bool has_grown = true; has_grown;) {
       has_grown = false;
       for (Index at = 0; at < spaces.size(); ++at) {
         Places found = spaces[at].is_inline ? within[spaces[at].parent] : place(at);
-        for (const Text name : spaces[at].uses) found |= named[name];
+        for (const Text name : spaces[at].uses) found |= named_[name];
         has_grown = has_grown || found != within[at];
-        named[spaces[at].name] |= within[at] = found;
+        named_[spaces[at].name] |= within[at] = found;
       }
     }
     for (Index at = 0; at < spaces.size(); ++at) {
       views_.push_back(at ? within[at] | views_[spaces[at].parent] : within[at]);
-      const Text name = spaces[at].name;
-      is_cudas_.push_back(at && (spaces[at].parent ? is_cudas_[spaces[at].parent] : name == "cuda" || name == "thrust" || name == "cub"));
+      outermost_.push_back(spaces[at].parent ? outermost_[spaces[at].parent] : spaces[at].name);
     }
-    std_ = named["std"];
     for (Index at = 1; at < s.count; ++at) {
       const bool opens = s.is_name(at) && s.is(at + 1, {"{", "=", "::", "__attribute__", "["});
       if (!opens || !s.is(at - 1, {"namespace", "::", "inline"})) continue;
-      const auto found = named.find(s[at]);
-      if (found != named.end()) facts(at).as_namespace = found->second;
+      const auto found = named_.find(s[at]);
+      if (found != named_.end()) facts(at).as_namespace = found->second;
     }
   }
 
@@ -194,7 +195,6 @@ class Lookup {
       if (d.kind == Kind::kUsing) known.targets |= places(name, d);
       if (d.kind == Kind::kFunction) known.functions |= home(d);
     }
-    if (d.is_operator && d.kind == Kind::kFunction) facts(d.path.end + 1);
     if (d.kind != Kind::kFunction || d.parent < 0) return;
     facts(all_[d.parent].path.last).is_polymorphic |= s.has(d.begin, d.definition, {"virtual", "override"});
     if (!d.path.last) return;
@@ -237,8 +237,8 @@ class Lookup {
   std::vector<Places> views_;  // What each namespace sees.
   // By the namespaces in its name, as in `struct a::X`, or by a using-directive in its body.
   std::unordered_map<const Declaration*, Places> also_seen_;
-  std::vector<char> is_cudas_;
-  Places std_;
+  std::vector<Text> outermost_;  // The name of the namespace at the top, for each.
+  mutable std::unordered_map<Text, Places> named_;
 };
 
 }  // namespace trimmer

@@ -22,19 +22,27 @@ enum class Form : char {
   kForward,    // A class without its definition.
   kSignature,  // A member function that nothing calls, without its definition.
   kHollow,     // A function without its body.
+  kMoved,      // A function of pybind11 whose body is compiled apart.
   kWhole,
 };
 
+enum class Purpose { kHost, kDevice, kMovePybind };
+
 class Reacher {
  public:
-  Reacher(Source& source, const Outline& outline)
+  Reacher(Source& source, const Outline& outline, Purpose purpose)
       : reach(outline.declarations.size(), kNone),
         form(reach.size(), Form::kGone),
         s(source),
         all_(outline.declarations),
         lookup_(source, outline),
+        purpose_(purpose),
         marks_(source.word_count()) {
-    for (const Declaration& d : all_) conditions_.push_back(ConditionReader(s, lookup_, d).result);
+    for (const Declaration& d : all_) {
+      conditions_.push_back(ConditionReader(s, lookup_, d).result);
+      const bool may_be_kernel = s.tokens[d.begin].origin == kLibrary && d.parent < 0 && purpose == Purpose::kDevice;
+      has_kernels_ = has_kernels_ || (may_be_kernel && has_attribute(s, d.begin, d.end, {"global"}));
+    }
     mark_what_the_compiler_uses();
     for (bool has_grown = true; has_grown;) {
       has_grown = false;
@@ -49,6 +57,7 @@ class Reacher {
   // For each reach: where a name is looked for, and where a class of that name has been reached.
   struct Marks {
     Places sought[kUsed + 1], classes[kUsed + 1];
+    Places called;  // Where it is looked for as a function that is used.
     Places made;  // Where it is looked for as a type that is not behind a pointer.
   };
 
@@ -58,12 +67,13 @@ class Reacher {
     return *found;
   }
 
-  void mark(const Word& word, const Places& places, Reach level) {
+  void mark(const Word& word, const Places& places, Reach level, bool may_be_function = true) {
     if (!lookup_.is_declared(word)) return;
 #ifdef WHY
     cause(word, places, level);
 #endif
     for (int lower = kNamed; lower <= level; ++lower) marks(word).sought[lower] |= places;
+    if (level == kUsed && may_be_function) marks(word).called |= places;
   }
 
   void mark_what_the_compiler_uses() {
@@ -71,7 +81,7 @@ class Reacher {
                              "type_info", "strong_ordering", "weak_ordering", "partial_ordering",
                              "less", "greater", "equal", "equivalent", "unordered", "terminate",
                              "bad_array_new_length", "__impl"}) {
-      mark(*s.word(name), lookup_.in_std() | Lookup::only(kMember), kDeclared);
+      mark(*s.word(name), lookup_.named("std") | Lookup::only(kMember), kDeclared);
     }
     const Places call = Places().set(kMember).set(kCalledBare).set(kByArgument);
     for (const char* name : {"begin", "end"}) mark(*s.word(name), call, kUsed);
@@ -113,7 +123,7 @@ class Reacher {
   bool is_named(const Declaration& d, Reach level) const {
     if (d.names.empty() && d.is_operator && d.kind == Kind::kFunction && d.parent < 0 && !d.path.owner) {
       const Places home = lookup_.home(d);
-      return (home & with_types_[level]).any() || is_sought(d.path.end + 1, home, level) || d.space == 0;
+      return (home & (with_types_[level] | with_operators_[level])).any();
     }
     // A polymorphic class that is only ever pointed to is made, and called, elsewhere.
     const Index owner = d.parent >= 0 ? all_[d.parent].path.last : d.path.owner;
@@ -130,6 +140,7 @@ class Reacher {
     // An argument leads to a namespace only if a type is declared there.
     const bool has_types = d.is_friend || (places & with_types_[level]).any();
     places[kByArgument] = (is_function || d.kind == Kind::kUsing) && !lookup_.is_member(d) && has_types;
+    if (is_function && level == kUsed) return (marks(*s.tokens[d.names[0]].word).called & places).any();
     for (const Index name : d.names) {
       if (is_sought(name, places, level)) return true;
     }
@@ -141,6 +152,8 @@ class Reacher {
     const Conditions& c = conditions_[at];
     const Reach outer = d.parent < 0 ? kUsed : reach[d.parent];
     if (outer < kDeclared) return kNone;
+    const bool may_be_unsought = d.parent < 0 && !d.path.owner && d.names.size() == 1;
+    if (may_be_unsought && !marks_[s.number(d.names[0])] && !d.must_stay && !is_cudas_constant(d)) return kNone;
     if (!d.must_stay && !is_cudas_constant(d)) {
       if (!is_named(d, kNamed) || !are_all(c.needed, kNamed) || !are_all(c.owner, kDeclared)) return kNone;
       if (!are_all(c.deduced, kNamed) && !is_sought(d.names[0], Lookup::only(kWithArguments), kNamed)) return kNone;
@@ -157,13 +170,39 @@ class Reacher {
 
   // CUDA's libraries make a constant __device__ in one of nvcc's passes, and the other must have it.
   bool is_cudas_constant(const Declaration& d) const {
-    return d.kind == Kind::kVariable && d.parent < 0 && !d.is_template && lookup_.is_cudas(d);
+    const Text library = lookup_.outermost(d);
+    return d.kind == Kind::kVariable && d.parent < 0 && !d.is_template && (library == "cuda" || library == "thrust" || library == "cub");
+  }
+
+  // One that would hardly be inlined, and that another file can define.
+  bool can_move(const Declaration& d) const {
+    if (!d.is_plain || !d.braces || d.end - d.definition < 30 || d.end >= s.first_own) return false;
+    if (lookup_.outermost(d) != "pybind11" || d.is_friend) return false;
+    if (d.parent < 0 && s.has(d.type, d.parentheses, {"static", "0"})) return false;
+    if (has_attribute(s, d.begin, d.definition, {"always_inline"})) return false;
+    return !is_in_template(d) && !s.has(d.begin, d.definition, {"virtual", "override"});
+  }
+
+  bool is_in_template(const Declaration& d) const {
+    return s[d.begin] == "template" || (d.parent >= 0 && is_in_template(all_[d.parent]));
+  }
+
+  // A body matters to the GPU only if it leads to the instantiation of a kernel. One that is no
+  // template cannot lead to the user's, and only ATen's headers have kernels of their own.
+  bool is_for_the_host_alone(const Declaration& d) const {
+    if (!d.is_plain || !d.braces || is_in_template(d)) return false;
+    const Text library = lookup_.outermost(d);
+    return library == "pybind11" || library == "torch" || library == "c10";
   }
 
   Form form_of(size_t at, Reach level) const {
     const Declaration& d = all_[at];
     if (level == kNone) return Form::kGone;
     if (level == kNamed && d.braces) return Form::kForward;
+    if (level == kUsed && purpose_ == Purpose::kMovePybind && can_move(d)) return Form::kMoved;
+    if (level == kUsed && purpose_ == Purpose::kDevice && is_for_the_host_alone(d)) return Form::kHollow;
+    // Only the host's pass would notice if a body that launches a kernel were missed.
+    if (purpose_ == Purpose::kDevice && has_kernels_) return Form::kWhole;
     if (level == kUsed || !d.is_plain) return Form::kWhole;
     if (d.parent >= 0 && !d.is_friend) {
       if (reach[d.parent] != kUsed) return Form::kSignature;
@@ -201,23 +240,26 @@ class Reacher {
     if (d.parent < 0 && (is_users || declares_type(d))) {
       for (int lower = kNamed; lower <= level; ++lower) with_types_[lower] |= lookup_.home(d);
     }
+    if (d.kind != Kind::kUnread || is_users || s.has(d.begin, d.end, {"(", "{"})) {
+      for (int lower = kNamed; lower <= level; ++lower) with_operators_[lower] |= lookup_.around(d);
+    }
     if (kept != Form::kGone) mark_text(d, level, kept);
     return true;
   }
 
   // The token after the type that is named here, if only a pointer or a reference to it is meant.
-  Index after_pointee(Index at) const {
+  Index after_pointee(Index at, Text other_holder) const {
     const Index after = s[at + 1] == "<" ? after_angles(s, at + 1) : at + 1;
     if (!after || s[after] == "::") return kUnclear;
     while (s[at - 1] == "::") at -= s.is_name(at - 2) ? 2 : 1;
     at -= s[at - 1] == "const";
-    const bool is_held = s[at - 1] == "<" && s.is(at - 2, {"shared_ptr", "weak_ptr", "intrusive_ptr", "weak_intrusive_ptr", "unique_ptr"});
+    const bool is_held = s[at - 1] == "<" && s.is(at - 2, {"shared_ptr", "weak_ptr", "intrusive_ptr", "weak_intrusive_ptr", other_holder});
     return is_held || s.is(after, {"*", "&", "&&"}) ? after : kUnclear;
   }
 
   // Whether the type at this token, in a signature or a member, can be incomplete.
   bool may_be_incomplete(Index at, const Declaration& d) const {
-    Index after = after_pointee(at);
+    Index after = after_pointee(at, "");
     if (!after || (s[after][0] == '&' && d.kind != Kind::kFunction)) return false;
     // An initialiser, or a default argument, is compiled where it stands.
     while (after < d.end && !s.is(after, {",", ")", ";", "=", "{"})) after = s.next(after);
@@ -228,12 +270,18 @@ class Reacher {
     if (!lookup_.facts(at).is_polymorphic) return false;
     const Index owner = d.parent >= 0 ? all_[d.parent].path.last : d.path.owner;
     const bool is_own = owner && s[owner] == s[at] && !d.braces;
-    return d.kind != Kind::kUsing && !is_own && s[at + 1] != "::" && s[at - 1] != "~" && !after_pointee(at);
+    return d.kind != Kind::kUsing && !is_own && s[at + 1] != "::" && s[at - 1] != "~" && !after_pointee(at, "unique_ptr");
+  }
+
+  // Most likely so, where one of ATen's operators has its name: index, size, mean.
+  bool is_variable(Index at) const {
+    if (s.is(at + 1, {"(", "<"}) || s.is(at - 1, {"::", "&", "0"})) return false;
+    return s.tokens[at].origin == kUser || (lookup_.facts(at).functions & lookup_.named("at")).any();
   }
 
   void mark_text(const Declaration& d, Reach level, Form kept) {
     Index end = (d.kind == Kind::kClass && d.braces) || kept == Form::kHollow ? d.braces : d.end;
-    if (kept == Form::kForward || kept == Form::kSignature) end = d.definition;
+    if (kept == Form::kForward || kept == Form::kSignature || kept == Form::kMoved) end = d.definition;
     // Up to this token, any type may be looked into.
     Index strict = end;
     if (level != kUsed && (d.kind == Kind::kAlias || d.kind == Kind::kField)) strict = d.type;
@@ -241,6 +289,7 @@ class Reacher {
     // What a class is matched against gives no code.
     const bool is_matched = d.kind == Kind::kClass && d.path.arguments;
     const Index code = is_matched ? d.path.end : d.begin;
+    Index addressed = kUnclear;
     for (Index at = d.begin; at < end; ++at) {
       const Word& word = *s.tokens[at].word;
       if (s[at] == "template" && s.is(at + 1, {"class", "struct"})) mark_instantiated(at);
@@ -248,10 +297,8 @@ class Reacher {
         if (s.is(at, {"(", "{", "["})) strict = s.next(at);
         if (s[at] == "=" && d.kind != Kind::kAlias) strict = end;
       }
-      if (!word.is_name) {
-        if (lookup_.is_declared(word) && s[at - 1] != "operator") mark(word, lookup_.around(d), level);
-        continue;
-      }
+      if (s.is(at, {"&", "using"})) addressed = read_path(s, at + 1).last;
+      if (!word.is_name) continue;
       // A declaration of the plain function may give a builtin another symbol.
       if (word.text.size() > 10 && word.text.substr(0, 10) == "__builtin_") {
         mark(*s.word(word.text.substr(10)), Lookup::only(kFirstNamespace), kDeclared);
@@ -264,10 +311,17 @@ class Reacher {
         continue;
       }
       Places places = lookup_.places(at, d);
+      if (at == addressed && s[at - 1] != "&" && places[kMember]) places.set(kCalled).set(kCalledBare);
+      // A library that sees a function of this name hardly means one in another namespace.
+      if (places[kByArgument] && s.tokens[at].origin != kUser && s[at] != "swap" &&
+          (places & lookup_.facts(at).functions).any()) {
+        mark(word, Lookup::only(kByArgument), kDeclared);
+        places.reset(kByArgument);
+      }
       places[kWithArguments] = places.any() && s[at + 1] == "<";
       if (level == kUsed && at >= code && is_by_value(at, d)) marks(word).made |= lookup_.through_usings(at, places);
       const bool is_weak = d.kind == Kind::kUsing ? !is_named(d, kDeclared) : at >= strict && may_be_incomplete(at, d);
-      mark(word, places, is_weak ? kNamed : level == kUsed && at >= code ? kUsed : kDeclared);
+      mark(word, places, is_weak ? kNamed : level == kUsed && at >= code ? kUsed : kDeclared, !is_variable(at));
     }
   }
 
@@ -289,8 +343,11 @@ class Reacher {
   Source& s;
   const std::vector<Declaration>& all_;
   const Lookup lookup_;
+  const Purpose purpose_;
+  bool has_kernels_ = false;  // In the libraries.
   std::vector<Conditions> conditions_;
-  Places with_types_[kUsed + 1];
+  // The namespaces in which an operator is found: by its arguments, and by the code that sees them.
+  Places with_types_[kUsed + 1], with_operators_[kUsed + 1];
   mutable std::vector<std::unique_ptr<Marks>> marks_;
 };
 

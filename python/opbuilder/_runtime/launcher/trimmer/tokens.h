@@ -38,6 +38,18 @@ struct Token {
   Origin origin : 2;
 };
 
+// Of a line marker, in which Clang writes bytes beyond ASCII in octal.
+inline std::string unescaped(Text path) {
+  std::string plain;
+  for (size_t at = 0; at < path.size(); ++at) {
+    const bool is_escape = path[at] == '\\' && ++at < path.size();
+    const bool is_octal = is_escape && path[at] >= '0' && path[at] <= '3' && at + 2 < path.size();
+    plain += is_octal ? char(std::stoi(std::string(path.substr(at, 3)), nullptr, 8)) : path[at];
+    at += 2 * is_octal;
+  }
+  return plain;
+}
+
 inline Origin origin_of(Text path, Origin includer) {
   if (includer != kUser) return includer;
   for (const char* folder : {"/ATen/", "/c10/", "/torch/"}) {
@@ -67,21 +79,21 @@ class Source {
     }
     tokens.reserve(text.size() / 4);
     for (const char* at = text.data(); at < text.data() + text.size();) at = scan(at);
-    is_balanced = is_balanced && open_.empty();
+    if (!open_.empty()) obstacle = "brackets that do not match";
     count = tokens.size();
     // Lookahead then needs no bounds check.
     tokens.insert(tokens.end(), 8, Token{word("}"), Index(text.size()), 0, kUser});
   }
 
   Word* word(Text spelling) {
-    Word& found = words_[spelling];
+    Word& found = spelling.size() == 1 ? signs_[spelling[0] & 255] : words_[spelling];
     if (found.text.empty()) {
-      found = {spelling, is_letter(spelling[0]), Index(words_.size() - 1)};
+      found = {spelling, is_letter(spelling[0]), word_count_++};
     }
     return &found;
   }
 
-  size_t word_count() const { return words_.size(); }
+  size_t word_count() const { return word_count_; }
   Index number(Index at) const { return tokens[at].word->number; }
   Text operator[](Index at) const { return tokens[at].word->text; }
   bool is_name(Index at) const { return tokens[at].word->is_name; }
@@ -105,10 +117,13 @@ class Source {
   Index count = 0;
   std::vector<Word*> in_directives;
   std::vector<Index> library_markers;  // The end of each that does not say "system header".
-  bool is_balanced = true;
+  // The first token that is neither a library's nor in a system header, unless it is in brackets.
+  Index first_own = 0;
+  // What keeps it from being trimmed, if anything.
+  std::string obstacle;
 
  private:
-  static bool is_letter(char c) { return std::isalpha(c & 0xff) || c == '_' || c == '$' || c < 0; }
+  static bool is_letter(char c) { return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$' || (c & 128); }
   static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
   static const char* end_of_name(const char* at) {
@@ -164,10 +179,17 @@ class Source {
       }
       spelling = Text(at, end - at);
     }
+    if (files_.back() == kUser) {
+      if (!in_system_header_ && !has_own_ && open_.empty()) first_own = tokens.size();
+      has_own_ = has_own_ || !in_system_header_;
+      // The preprocessor moves text within its line.
+      if (spelling == "source_location" || spelling == "__builtin_COLUMN") obstacle = spelling;
+    }
     if (c == '(' || c == '[' || c == '{') open_.push_back(tokens.size());
     if (c == ')' || c == ']' || c == '}') {
-      is_balanced = is_balanced && !open_.empty();
-      if (is_balanced) {
+      if (open_.empty()) {
+        obstacle = "brackets that do not match";
+      } else {
         tokens[open_.back()].close = tokens.size();
         open_.pop_back();
       }
@@ -176,33 +198,53 @@ class Source {
     return end;
   }
 
-  // A line marker reads: # LINE "FILE" FLAGS, where 1 enters a file and 2 returns from one.
   const char* directive(const char* at) {
     const char* end = after(at, "\n");
     const Text line(at, end - at);
-    const size_t first = line.find('"'), last = line.rfind('"');
-    if (at[1] != ' ' || !is_digit(at[2]) || first == last) {
-      const bool has_names = contains(line, " omp ") || contains(line, "unroll") || contains(line, " weak ");
-      for (; has_names && at < end; ++at) {
-        if (!is_letter(*at)) continue;
-        in_directives.push_back(word(Text(at, end_of_name(at) - at)));
-        at = end_of_name(at);
-      }
-    } else if (line.substr(last, 3) == "\" 1") {
-      files_.push_back(origin_of(line.substr(first + 1, last - first - 1), files_.back()));
-    } else if (line.substr(last, 3) == "\" 2" && files_.size() > 1) {
-      files_.pop_back();
+    if (at[1] == ' ' && is_digit(at[2]) && contains(line, "\"")) {
+      read_marker(line);
+      return end;
     }
-    const bool is_marker = at[0] == '#' && is_digit(at[2]) && first != last;
-    if (is_marker && files_.back() == kLibrary && !contains(line.substr(last), "3")) {
-      library_markers.push_back(end - 1 - text.data());
+    // These change macros in one way when GCC only preprocesses, and in another when it compiles.
+    if (files_.back() == kUser && !in_system_header_ &&
+        (contains(line, "GCC target") || contains(line, "GCC optimize"))) {
+      obstacle = line.substr(0, line.size() - 1);
+    }
+    for (const Text kind : {" omp ", "unroll", " weak ", " opbuilder "}) {
+      for (const char* name = at; contains(line, kind) && name < end; ++name) {
+        if (!is_letter(*name)) continue;
+        in_directives.push_back(word(Text(name, end_of_name(name) - name)));
+        name = end_of_name(name);
+      }
     }
     return end;
   }
 
+  // It reads: # LINE "FILE" FLAGS, where 1 enters a file, 2 returns, and 3 is for a system header.
+  void read_marker(Text line) {
+    const size_t first = line.find('"') + 1, last = line.rfind('"');
+    const Text flags = line.substr(last);
+    if (contains(flags, "1")) {
+      files_.push_back(origin_of(unescaped(line.substr(first, last - first)), files_.back()));
+      systems_.push_back(contains(flags, "3"));
+    } else if (contains(flags, "2") && files_.size() > 1) {
+      files_.pop_back();
+      systems_.pop_back();
+    }
+    in_system_header_ = systems_.back();
+    if (files_.back() == kLibrary && !contains(flags, "3")) {
+      library_markers.push_back(&line.back() - text.data());
+    }
+  }
+
   std::unordered_map<Text, Word> words_;
+  Word signs_[256];
+  Index word_count_ = 0;
   std::vector<Index> open_;
+  // For each file that is open.
   std::vector<Origin> files_{kUser};
+  std::vector<char> systems_{false};
+  bool in_system_header_ = false, has_own_ = false;
 };
 
 }  // namespace trimmer

@@ -35,8 +35,8 @@ class Writer {
     text_ += more;
   }
 
-  std::string finish() {
-    copy_to(s.text.size());
+  std::string finish(size_t end) {
+    copy_to(end);
     return std::move(text_);
   }
 

@@ -8,6 +8,11 @@ from collections.abc import Iterator, Sequence
 
 SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C|cu)", re.DOTALL)
 NO_OBJECT = {"-E", "-S", "-M", "-MM", "-fsyntax-only", "--dryrun", "-dryrun", "-ptx", "-cubin"}
+OUT_OF_MEMORY = re.compile(
+    r"(?m)^Killed$|Killed signal|signal 9|unable to execute command: Killed|nvcc was killed"
+    r"|^\S+: out of memory|virtual memory exhausted|[Cc]atastrophic error: out of memory"
+    r"|LLVM ERROR: out of memory|Memory allocation failure|^\S+: Cannot allocate memory"
+)
 
 
 def options(words: Sequence[str], *names: str) -> Iterator[tuple[range, str]]:

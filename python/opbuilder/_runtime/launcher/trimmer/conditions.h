@@ -79,6 +79,10 @@ class ConditionReader {
       ++count;
       const Path type = plain_type(s, begin, end);
       if (!type.last || s.has(type.end, end, {"*"})) return;
+      // As in the constructors of IValue, which has one for each class that it can hold.
+      if (d.is_constructor && s[type.last] == "intrusive_ptr" && type.arguments && s[end] == ")" && count == 1) {
+        add(result.expected, plain_type(s, type.arguments + 1, type.end - 1).last);
+      }
       // A later declaration need not repeat a default argument.
       if (!d.is_operator && d.braces && d.parent < 0 && !is_free) return;
       const bool is_mutable = s[type.end] == "&" && !s.has(begin, end, {"const"});

@@ -1,0 +1,1 @@
+"""Goes before each compiler, to make it finish sooner: docs/speed.md."""

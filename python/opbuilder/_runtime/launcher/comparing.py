@@ -1,0 +1,54 @@
+"""OPBUILDER_TRIM=COMPARE: compiles a source both ways, and lists what differs."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import symbols, trimming
+from .job import Job
+from .tools import Tools
+
+#: What a compiler inlines depends on all that it has seen, and decides which symbols are left.
+NO_INLINING = ["-O1", "-fno-inline", "-g0"]
+#: Nvcc names what is private to a file with digests that hold its process's number.
+PRIVATE = re.compile(r"\d*(_INTERNAL|_GLOBAL__N_|__nv_static_\d+_)_?[0-9a-f]{8}_\w+?_[0-9a-f]{8}(_\d+)?")
+
+
+def _facts(folder: Path) -> list[str]:
+    facts = []
+    for symbol in symbols.read(folder / "object.o"):
+        if symbol.is_global:
+            facts.append(f"{'exports' if symbol.is_defined else 'imports'} {symbol.name}")
+        elif symbol.name.startswith("_GLOBAL__sub_I"):
+            facts.append("runs code when it is loaded")
+    facts.sort()
+    for file in sorted(folder.glob("*.ptx")):
+        facts += file.read_text(errors="replace").splitlines()
+    return [PRIVATE.sub("private", fact) for fact in facts]
+
+
+def differences(job: Job, tools: Tools, trimmer: str) -> list[str] | None:
+    """None unless it compiles both ways."""
+    with tempfile.TemporaryDirectory() as name:
+        facts = []
+        for way in ("whole", "trimmed"):
+            folder = Path(name, way)
+            folder.mkdir()
+            flags = NO_INLINING
+            if job.is_nvcc:
+                flags = [f"-Xcompiler={','.join(flags)}", "--keep", "--keep-dir", str(folder)]
+                flags += ["-O1"] * (not any(re.match(r"-O\d|--optimize", w) for w in job.flags))
+            words = job.with_output(folder / "object.o").with_depfile(f"{folder}/object.d").words
+            other = Job([*words, *flags])
+            if way == "whole":
+                done = subprocess.run(other.words, capture_output=True)
+            else:
+                done = trimming.attempt(other, tools, trimmer)
+            if done.returncode:
+                return None
+            facts.append(_facts(folder))
+    return [line for line in difflib.unified_diff(*facts, n=0, lineterm="") if line[0] in "+-"][2:]

@@ -1,0 +1,147 @@
+"""Compiles a source with the trimmer between the preprocessor and the compiler."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ..command import options, without
+from . import symbols
+from .job import NVCC_VARIABLES, Job
+from .tools import HOST_COMPILER, Tools, digest
+
+Done = subprocess.CompletedProcess[bytes]
+
+TAG = "opbuilder_trimmed"
+#: With these, a missing body would go unnoticed, unused functions are wanted, the flags cannot be
+#: seen, the steps' files are kept, or a second language is compiled.
+UNFIT = re.compile(
+    r"^@|(^|[=, ])(-flto|-f(keep-inline|emit-all|module|sycl|openmp-targets|profile|directives-only)"
+    r"|--?(dlto|lto|dlink-time-opt|keep$|save-temps|coverage|offload|cuda-gpu-arch)|-Xclang|-include-pch)"
+    r"|\blto_\d"
+)
+#: The compiler has no use for these once the source is preprocessed. Each takes a value.
+FOR_PREPROCESSOR = ("-I", "-D", "-U", "-isystem", "-idirafter", "-iquote", "-include", "-imacros")
+FOR_DEPFILE = ("-MF", "-MT", "-MQ")
+
+
+def fits(job: Job) -> bool:
+    source, language = job.sources[0], job.value("-x", "--x")
+    if job.is_nvcc:
+        is_known = language == "cu" or (source.endswith(".cu") and not language)
+        if any("-ccbin" in os.environ.get(name, "") for name in NVCC_VARIABLES):
+            return False
+    else:
+        is_known = not source.endswith((".c", ".cu")) and "hipcc" not in job.words[0]
+        is_known = is_known and not any(word.startswith("-x") for word in job.words)
+    return is_known and not any(map(UNFIT.search, job.flags[1:])) and job.includes_torch
+
+
+def host_compiler(job: Job) -> str:
+    """Of nvcc."""
+    named = [value for _, value in options(job.flags, "-ccbin", "--compiler-bindir")]
+    name = named[-1] if named else os.environ.get("NVCC_CCBIN", "g++")
+    return shutil.which(os.path.join(name, "g++") if os.path.isdir(name) else name) or name
+
+
+def _run(words: Sequence[str | Path], **variables: str) -> Done:
+    # Open files stay, for make's job slots.
+    environment = {**os.environ, **variables}
+    return subprocess.run(words, capture_output=True, env=environment, close_fds=False)
+
+
+def _in_turn(*commands: Sequence[str | Path]) -> Done:
+    messages = b""
+    for words in commands:
+        done = _run(words)
+        done.stderr = messages = messages + done.stderr
+        if done.returncode:
+            break
+    return done
+
+
+def _with_nvcc(job: Job, tools: Tools, trimmer: str) -> Done:
+    places = [place for place, _ in options(job.words, "-ccbin", "--compiler-bindir")]
+    return _run(
+        [*without(job.words, places), "-ccbin", tools.script("host-compiler", HOST_COMPILER)],
+        _OPBUILDER_HOST_COMPILER=host_compiler(job),
+        _OPBUILDER_TRIMMER=trimmer,
+    )
+
+
+def _code_flags(job: Job) -> list[str]:
+    """The command without its source, its output and what is for the preprocessor."""
+    kept, words = [], iter(job.words)
+    for word in words:
+        if word in (*FOR_PREPROCESSOR, *FOR_DEPFILE, "-o"):
+            next(words)
+        elif not word.startswith((*FOR_PREPROCESSOR, "-M", "-Wp,")) and word != job.sources[0]:
+            kept.append(word)
+    return kept
+
+
+def _pybind_object(job: Job, trimmer: str, text: Path) -> Path | Done:
+    """It lies beside the object, for as long as edits leave it the same."""
+    flags, start = _code_flags(job), f"{job.output}.pybind-"
+    kept = Path(start + digest(text.read_bytes(), trimmer, *flags, str(os.stat(shutil.which(flags[0]) or "").st_mtime_ns)))
+    if not kept.exists():
+        draft = text.with_suffix(".o")
+        done = _in_turn([trimmer, text, text], [*flags, "-w", text, "-o", draft])
+        if done.returncode:
+            return done
+        for old in glob.glob(glob.escape(start) + "*"):
+            os.unlink(old)
+        draft.replace(kept)
+    return kept
+
+
+def _with_cxx(job: Job, trimmer: str, moves_pybind: bool) -> Done:
+    with tempfile.TemporaryDirectory(prefix="trim-", dir=Path(job.output).absolute().parent) as name:
+        text, pybind, own = Path(name, "source.ii"), Path(name, "pybind.ii"), Path(name, "own.o")
+        preprocess = [word for word in job.with_output(text).words if word != "-c"]
+        if job.depfile and not job.value("-MT", "-MQ"):
+            preprocess += ["-MQ", job.output]
+        trim: list[str | Path] = [trimmer, text, text, *["--move-pybind", pybind] * moves_pybind]
+        first = _in_turn([*preprocess, "-E"], trim)
+        if first.returncode:
+            return first
+        if not pybind.exists():
+            done = _run([*_code_flags(job), text, "-o", job.output])
+        else:
+            with ThreadPoolExecutor() as pool:
+                pending = pool.submit(_pybind_object, job, trimmer, pybind)
+                done = _run([*_code_flags(job), text, "-o", own])
+            other = pending.result()
+            if not done.returncode:
+                join: list[str | Path] = [job.words[0], "-r", "-nostdlib", own, "-o", job.output]
+                joined = _run([*join, other]) if isinstance(other, Path) else other
+                done = joined if joined.returncode else done
+        done.stderr = first.stderr + done.stderr
+        return done
+
+
+def attempt(job: Job, tools: Tools, trimmer: str, moves_pybind: bool = False) -> Done:
+    """It leaves no object unless that has all that it needs."""
+    job = job.with_depfile(job.depfile) if job.depfile else job
+    try:
+        if job.is_nvcc:
+            done = _with_nvcc(job, tools, trimmer)
+        else:
+            done = _with_cxx(job, trimmer, moves_pybind)
+        found = [] if done.returncode else symbols.read(job.output)
+        if missing := [symbol.name for symbol in found if TAG in symbol.name]:
+            raise ValueError(f"it needs {' '.join(missing)}")
+    except (OSError, ValueError) as error:
+        done = subprocess.CompletedProcess(job.words, 1, b"", os.fsencode(f"error: {error}\n"))
+    if done.returncode and os.path.isfile(job.output):
+        with contextlib.suppress(OSError):
+            os.unlink(job.output)
+    return done
