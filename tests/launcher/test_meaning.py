@@ -79,6 +79,10 @@ CASES = {
         __attribute__((constructor)) inline void third() { at::add(4); }""",
         "return at::n;",
     ),
+    "a static member's initialiser": (
+        "namespace at { inline int n; struct R { static inline int set = n = 7; }; }",
+        "return at::n;",
+    ),
     "a member that is probed for": (
         """namespace at { struct T { int extra() const { return 7; } };
         template <class X> auto f(X x, int) -> decltype(x.extra()) { return x.extra(); }

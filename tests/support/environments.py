@@ -30,6 +30,7 @@ CONDA = {
     "clang20/env": "clangxx=20 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
     "nvjitlink12.0/env": "libnvjitlink=12.0",
+    "ccache/env": "ccache=4.14",
     "cmake3.25/env": "cmake=3.25.1",
 }
 PIP = {"venvs/newest": "torch==2.16.0 numpy", "venvs/oldest": "torch==2.1.2 numpy<2"}
@@ -96,6 +97,15 @@ def get(name):
             force_gcc14_into(prefix)
 
     return kept(name, prefix, specs, make)
+
+
+def ccache():
+    """Not on PATH, where it would serve every other test too."""
+    if not shutil.which("micromamba"):
+        import pytest  # .ci/run uses this module without it.
+
+        pytest.skip("needs micromamba to fetch ccache")
+    return str(get("ccache") / "bin/ccache")
 
 
 @contextlib.contextmanager

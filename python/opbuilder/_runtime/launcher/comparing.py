@@ -16,11 +16,15 @@ from .tools import Tools
 NO_INLINING = ["-O1", "-fno-inline", "-g0"]
 #: Nvcc names what is private to a file with digests that hold its process's number.
 PRIVATE = re.compile(r"\d*(_INTERNAL|_GLOBAL__N_|__nv_static_\d+_)_?[0-9a-f]{8}_\w+?_[0-9a-f]{8}(_\d+)?")
+#: GCC evaluates such a call at compile time only if unrelated code has instantiated it earlier.
+STANDARD_CONSTRUCTOR = re.compile(r"_ZNSt.*C[12][EI]")
 
 
 def _facts(folder: Path) -> list[str]:
     facts = []
     for symbol in symbols.read(folder / "object.o"):
+        if symbol.is_defined and STANDARD_CONSTRUCTOR.match(symbol.name):
+            continue
         if symbol.is_global:
             facts.append(f"{'exports' if symbol.is_defined else 'imports'} {symbol.name}")
         elif symbol.name.startswith("_GLOBAL__sub_I"):

@@ -40,6 +40,7 @@ struct Declaration {
   bool is_friend = false, is_operator = false, is_constructor = false;
   bool is_plain = false;  // A function whose body nothing but the host's code generator needs.
   bool must_stay = false;
+  bool is_root = false;  // A class with a member that is in the object, whether or not it is named.
 };
 
 inline bool lists(const Source& s, const Indices& names, Index at) {

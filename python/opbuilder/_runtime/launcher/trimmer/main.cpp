@@ -56,18 +56,13 @@ std::string trimmed(const Source& s, const Outline& outline, const Reacher& reac
 // The headers that the source opens with, in which each function that has moved is marked as used.
 std::string moved(const Source& s, const Outline& outline, const Reacher& reacher) {
   Writer writer(s);
-  std::string classes;
+  bool has_any = false;
   for (size_t at = 0; at < outline.declarations.size(); ++at) {
     if (reacher.form[at] != Form::kMoved) continue;
-    const Declaration& d = outline.declarations[at];
-    writer.insert(d.type, "__attribute__((used)) ");
-    classes += ' ';
-    for (int up = d.parent; up >= 0; up = outline.declarations[up].parent) {
-      classes.append(s[outline.declarations[up].path.last]) += ' ';
-    }
+    writer.insert(outline.declarations[at].type, "__attribute__((used)) ");
+    has_any = true;
   }
-  if (classes.empty()) return "";
-  return writer.finish(s.tokens[s.first_own - 1].offset + 1) + "\n#pragma opbuilder" + classes + "\n";
+  return has_any ? writer.finish(s.tokens[s.first_own - 1].offset + 1) + "\n" : "";
 }
 
 bool read(const char* path, std::string& text) {

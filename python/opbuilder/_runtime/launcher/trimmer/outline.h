@@ -70,6 +70,9 @@ class Outline {
       unread.template_parameters = d.template_parameters;
       unread.end = end_of_unread(begin, limit);
       declarations.push_back(unread);
+      if (is_always_emitted(unread)) {
+        for (int up = parent; up >= 0; up = declarations[up].parent) declarations[up].is_root = true;
+      }
       return unread.end;
     }
     d.must_stay = d.must_stay || origin == kCudaRuntime;
@@ -87,6 +90,14 @@ class Outline {
       for (Index at = d.braces + 1; at < close;) at = read_declaration(at, close, space, self);
     }
     return d.end;
+  }
+
+  // Such as a static member with an initialiser that runs when the module is loaded.
+  bool is_always_emitted(const Declaration& member) const {
+    if (member.parent < 0 || declarations[member.parent].is_template) return false;
+    const Index first = after_attributes(s, member.begin);
+    return (s.has(first, first + 3, {"static"}) && s.has(first, first + 3, {"inline"})) ||
+           has_attribute(s, member.begin, member.end, {"used", "__used__", "constructor", "destructor"});
   }
 
   // After a semicolon, or after braces that a new declaration follows.

@@ -152,6 +152,7 @@ class Reacher {
     const Conditions& c = conditions_[at];
     const Reach outer = d.parent < 0 ? kUsed : reach[d.parent];
     if (outer < kDeclared) return kNone;
+    if (d.is_root) return kUsed;
     const bool may_be_unsought = d.parent < 0 && !d.path.owner && d.names.size() == 1;
     if (may_be_unsought && !marks_[s.number(d.names[0])] && !d.must_stay && !is_cudas_constant(d)) return kNone;
     if (!d.must_stay && !is_cudas_constant(d)) {

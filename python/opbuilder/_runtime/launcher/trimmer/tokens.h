@@ -210,7 +210,7 @@ class Source {
         (contains(line, "GCC target") || contains(line, "GCC optimize"))) {
       obstacle = line.substr(0, line.size() - 1);
     }
-    for (const Text kind : {" omp ", "unroll", " weak ", " opbuilder "}) {
+    for (const Text kind : {" omp ", "unroll", " weak "}) {
       for (const char* name = at; contains(line, kind) && name < end; ++name) {
         if (!is_letter(*name)) continue;
         in_directives.push_back(word(Text(name, end_of_name(name) - name)));
