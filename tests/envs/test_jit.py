@@ -1,7 +1,5 @@
 """The JIT loader with real torches."""
 
-import time
-
 import pytest
 from support import environments
 from support.jit import Jit
@@ -14,7 +12,7 @@ int version(torch::Tensor x) {
   return CUDART_VERSION;
 }
 """
-# Uses the parts of <torch/extension.h> whose templates are instantiated ahead of time.
+# Uses the parts of <torch/extension.h> that lean most on templates and virtual functions.
 NETWORK = """
 #include <torch/extension.h>
 struct Net : torch::nn::Cloneable<Net> {
@@ -60,21 +58,17 @@ def test_inline_cuda_in_the_drifted_environment_leaves_fork_safe(folder):
 
 
 @pytest.mark.thorough
-def test_a_precompiled_header_changes_no_result(folder):
+def test_trimming_changes_no_result(folder):
     jit = real(folder, "newest")
-    del jit.env["OPBUILDER_PRECOMPILE"]
     code = "print([p.tolist() for p in opbuilder.load('m', 'm.cpp').train(torch.ones(4, 3))])"
-    write(folder / "m.cpp", NETWORK)
-    plain = jit.run(code).ok().output.splitlines()[-1]
-    deadline = time.monotonic() + 600
-    while not (made := list(jit.cache.glob("headers/*/manifest.json"))):
-        assert time.monotonic() < deadline
-        time.sleep(1)
-    last_use = made[0].parent.stat().st_mtime_ns
-
-    write(folder / "m.cpp", NETWORK + "// Edited.")
-    assert jit.run(code).ok().output.splitlines()[-1] == plain
-    assert made[0].parent.stat().st_mtime_ns > last_use, "the header was used and kept"
+    results = set()
+    # The last has pybind11 compiled apart.
+    for number, mode in enumerate(["OFF", "COMPARE", "ON", "ON"]):
+        jit.env["OPBUILDER_TRIM"] = mode
+        write(folder / "m.cpp", f"{NETWORK}// Edit {number}.")
+        results.add(jit.run(code).ok().output.splitlines()[-1])
+    assert len(results) == 1
+    assert not list(jit.cache.glob("tools/*/failures/*"))
 
 
 def test_operators_cannot_be_replaced_and_say_so(folder):

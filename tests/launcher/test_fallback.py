@@ -48,7 +48,9 @@ def test_errors_are_the_compilers_own(launcher):
 
 def test_warnings_keep_their_lines(launcher):
     source = '#warning "mine"\nint f() {\n  int idle;\n  return 0;\n}'
-    launcher.sources(UNUSED, source).compile("-Wall").ok('m.cpp:2:2: warning: #warning "mine"', "m.cpp:4:")
+    launcher.sources(UNUSED, source).compile("-Wall").ok(
+        'm.cpp:2:2: warning: #warning "mine"', "m.cpp:4:"
+    )
 
 
 @pytest.mark.parametrize("flags", [["-flto"], ["-fkeep-inline-functions"], ["--coverage"]])
@@ -110,7 +112,9 @@ def test_an_edit_does_not_compile_pybind11_again(launcher):
     inline int C::outside(int n) {{ return method({steps}); }} }}"""
     compiler, log = counting(launcher)
     for number in 1, 2, 3:
-        source = f"int main() {{ return pybind11::C().outside(0) + pybind11::large(0) + {number}; }}"
+        source = (
+            f"int main() {{ return pybind11::C().outside(0) + pybind11::large(0) + {number}; }}"
+        )
         launcher.sources(header, source).compile("-O2", compiler=compiler, reloads=True).ok()
         assert launcher.result() == 1 + 2 + number
     assert log.read_text().count("pybind.ii") == 1 and not launcher.failures

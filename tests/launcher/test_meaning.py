@@ -32,6 +32,12 @@ CASES = {
         namespace at { template <> struct S<c10::Size> { int n = 7; }; }""",
         "return at::S<long>().n;",
     ),
+    "a specialisation for a value that has a class's name": (
+        """namespace at { enum class Kind { Plain, Boxed }; struct Other { struct Boxed {}; };
+        template <Kind> struct S { int n = 1; };
+        template <> struct S<Kind::Boxed> { int n = 7; }; }""",
+        "return at::S<at::Kind(1)>().n;",
+    ),
     "a specialisation by a condition": (
         """#include <type_traits>
         namespace at { struct Other {}; template <class T, class = void> struct S { int n = 1; };
@@ -194,7 +200,9 @@ def test_a_kernel_that_a_header_launches(launcher, real_toolkit):
     __device__ inline int twice(int n) { return 2 * n; }
     __device__ inline int twice(double) { return 1; }
     }"""
-    source = "__global__ void own(int* x) { *x = at::twice(*x); }\nvoid f(int* x) { at::launch(x); }"
+    source = (
+        "__global__ void own(int* x) { *x = at::twice(*x); }\nvoid f(int* x) { at::launch(x); }"
+    )
     nvcc = f"{real_toolkit[0]}/bin/nvcc"
     launcher.sources(header, source, "m.cu")
     launcher.compile(compiler=nvcc, trim="COMPARE").ok("m.cu is the same when trimmed")

@@ -83,7 +83,7 @@ def test_an_image_that_was_built_with_no_gpu_serves_those_that_its_code_suits(cu
     jit.load().fails("no build that is current")
 
 
-@pytest.mark.parametrize("kind", ["jit", "headers", "views", "provisioned", "downloads"])
+@pytest.mark.parametrize("kind", ["jit", "tools", "objects", "views", "provisioned", "downloads"])
 def test_only_what_opbuilder_made_is_removed(jit, kind):
     mine = write(jit.cache / kind / "data-0123456789abcdef/keep.txt", "mine")
     jit.command("cache", "prune", "--size", "0").ok("removed 0 entries")

@@ -30,8 +30,11 @@ function(_opbuilder_launcher_settings out work reloads)
   endif()
   set(ccache ccache-NOTFOUND)
   find_program(
-    ccache ccache
-    PATHS "${python_prefix}/bin" ENV PATH ${provisioned}
+    ccache
+    ccache
+    PATHS "${python_prefix}/bin"
+    ENV PATH
+    ${provisioned}
     NO_CACHE
     NO_DEFAULT_PATH
     NO_CMAKE_FIND_ROOT_PATH
@@ -74,7 +77,14 @@ function(_opbuilder_use_launcher target)
       list(POP_BACK launcher ccache)
     endif()
     if(launcher MATCHES "(/nvcc-threads|;-allow-unsupported-compiler)$" OR launcher STREQUAL "")
-      list(APPEND launcher "${python_executable}" -ISB ${script} "${settings}" ${ccache})
+      list(
+        APPEND launcher
+        "${python_executable}"
+        -ISB
+        ${script}
+        "${settings}"
+        ${ccache}
+      )
       set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${launcher}")
     endif()
   endforeach()

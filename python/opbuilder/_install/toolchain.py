@@ -9,8 +9,11 @@ from collections.abc import Sequence
 from .. import _cmake
 from .._diagnose import environment
 from .._errors import BuildError
+from .._progress import say
 from .._run import variables
 from .._run.variables import Choices
+
+CCACHE = {"name": "ccache", "packages": ["ccache>=4.7"], "unwanted": []}
 
 
 def _agrees_to_download(packages: Sequence[str]) -> bool:
@@ -79,4 +82,20 @@ class Toolchain:
         if self._choices and compiles and not self._is_reported:
             variables.report(self._choices._replace(no_cuda=""))
             self._is_reported = True
+            if not self.record["_private"]["launcher"]["ccache"]:
+                self._offer_ccache()
         return self._choices
+
+    def _offer_ccache(self) -> None:
+        if not self._provision:
+            say("with ccache, a build goes on where it stopped: install it, or add --provision")
+            return
+        from .._provision.command import fetch
+
+        try:
+            fetch(CCACHE, self.record["python"]["prefix"])
+        except (BuildError, ImportError) as error:
+            say(f"building without ccache: {str(error).splitlines()[0]}")
+        else:
+            self._choices = variables.choose(*self._options)
+            self.record = self._choices.record

@@ -71,6 +71,13 @@ def _fetch(wanted: dict[str, Any], channels: list[str]) -> None:
     say(f"installed in {prefix}")
 
 
+def fetch(wanted: dict[str, Any], environment: str, channel: str | None = None) -> None:
+    """With the mirrors that the conda `environment` would use."""
+    config = mirrors.settings(environment)
+    mirrors.export_network_settings(config)
+    _fetch(wanted, [channel] if channel else mirrors.channels(config))
+
+
 def run(python: str | None, channel: str | None, dry_run: bool) -> None:
     interpreter = _cmake.interpreter_with_torch(python)
     while True:
@@ -82,9 +89,7 @@ def run(python: str | None, channel: str | None, dry_run: bool) -> None:
         say(f"needed: {' '.join(wanted['packages'])}")
         if dry_run:
             return
-        config = mirrors.settings(record["python"]["prefix"])
-        mirrors.export_network_settings(config)
-        _fetch(wanted, [channel] if channel else mirrors.channels(config))
+        fetch(wanted, record["python"]["prefix"], channel)
 
     _cmake.raise_problem(record)
     compiler = record["host_compiler"] or record["cxx_compiler"]

@@ -9,9 +9,9 @@ import sys
 from typing import NamedTuple
 
 from .. import MAIN
+from ..command import OUT_OF_MEMORY, Command, options, without
 from ..gpu_code import number_of
 from . import budget, narrowing, old_sources
-from ..command import OUT_OF_MEMORY, Command, options, without
 from .plan import Plan
 
 assert sys.platform != "win32"
@@ -60,7 +60,9 @@ def _within_budget(plan: Plan, words: list[str], kind: str) -> Outcome:
         if kind == "cuda" and word.startswith("-t") and word[2:].isdigit()
     ]
     # Each thread takes one architecture.
-    useful = len({entry.virtual for entry in narrowing.read(words).entries}) if kind == "cuda" else 1
+    useful = (
+        len({entry.virtual for entry in narrowing.read(words).entries}) if kind == "cuda" else 1
+    )
     threads, useful = 1, useful or 1
     if asked and asked[-1][1].isdigit():
         threads = useful = min(int(asked[-1][1]) or plan.cores, useful)

@@ -20,7 +20,11 @@ REQUIREMENTS = "_OPBUILDER_REQUIREMENTS"
 _PROJECT = "_OPBUILDER_PROJECT"
 
 #: The modules of ours that act on each module, once it has been imported.
-AFTER = {"torch": "gpu_answers", "torch.utils.cpp_extension": "ordering", "setuptools": "setup_commands"}
+AFTER = {
+    "torch": "gpu_answers",
+    "torch.utils.cpp_extension": "ordering",
+    "setuptools": "setup_commands",
+}
 GONE = ("pkg_resources", "numpy.distutils")
 
 

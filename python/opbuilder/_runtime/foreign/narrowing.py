@@ -9,8 +9,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..gpu_code import number_of, suits
 from ..command import options, without
+from ..gpu_code import number_of, suits
 
 CODE = r"(?:sm|compute|lto)_\d+[af]?"
 EVERY = ("all", "all-major", "native")

@@ -1,4 +1,4 @@
-"""Keeps the cores busy under torch's builder. What is linked, and in which order, stays the same."""
+"""Keeps the cores busy under torch's builder. What is linked, and its order, stay the same."""
 
 from __future__ import annotations
 
@@ -59,7 +59,9 @@ def _side_by_side(base: Any) -> Callable[[Any], None]:
             return
         shared, children = command.build_temp, list[int]()
         try:
-            for extension in sorted(extensions, key=lambda e: sorted(map(_length, e.sources))[-1:])[::-1]:
+            for extension in sorted(extensions, key=lambda e: sorted(map(_length, e.sources))[-1:])[
+                ::-1
+            ]:
                 if len(children) > plan.cores:
                     os.waitpid(children.pop(0), 0)
                 command.build_temp = os.path.join(shared, extension.name)

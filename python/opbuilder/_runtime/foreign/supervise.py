@@ -10,9 +10,9 @@ import signal
 import subprocess
 import sys
 
+from ..command import Command
 from . import compiling, linking, narrowing
 from . import plan as plans
-from ..command import Command
 from .plan import Plan
 
 assert sys.platform != "win32"

@@ -31,7 +31,11 @@ def _own_folder(settings: Settings) -> dict[str, str]:
         raise PermissionError(entry)
     cache.touch(entry)
     limit = cache.parse_size(settings.limit or cache.DEFAULT_LIMIT) // 2
-    return {"CCACHE_DIR": str(entry), "CCACHE_MAXSIZE": f"{limit >> 10 or 1}Ki", "CCACHE_UMASK": "002"}
+    return {
+        "CCACHE_DIR": str(entry),
+        "CCACHE_MAXSIZE": f"{limit >> 10 or 1}Ki",
+        "CCACHE_UMASK": "002",
+    }
 
 
 def _moving_project() -> Path | None:
@@ -39,7 +43,9 @@ def _moving_project() -> Path | None:
     project = Path(os.environ.get(PROJECT, "/")).resolve()
     temporary = Path(os.environ.get(TEMPORARY) or tempfile.gettempdir()).resolve()
     # A user's own folder keeps its absolute paths, which __FILE__ and debuggers show.
-    is_pips = any(part.startswith("pip-") for part in project.parts) or (project / "PKG-INFO").exists()
+    is_pips = (
+        any(part.startswith("pip-") for part in project.parts) or (project / "PKG-INFO").exists()
+    )
     return project if is_pips and project.is_relative_to(temporary) else None
 
 

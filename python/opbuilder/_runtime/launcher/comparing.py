@@ -15,7 +15,9 @@ from .tools import Tools
 #: What a compiler inlines depends on all that it has seen, and decides which symbols are left.
 NO_INLINING = ["-O1", "-fno-inline", "-g0"]
 #: Nvcc names what is private to a file with digests that hold its process's number.
-PRIVATE = re.compile(r"\d*(_INTERNAL|_GLOBAL__N_|__nv_static_\d+_)_?[0-9a-f]{8}_\w+?_[0-9a-f]{8}(_\d+)?")
+PRIVATE = re.compile(
+    r"\d*(_INTERNAL|_GLOBAL__N_|__nv_static_\d+_)_?[0-9a-f]{8}_\w+?_[0-9a-f]{8}(_\d+)?"
+)
 #: GCC evaluates such a call at compile time only if unrelated code has instantiated it earlier.
 STANDARD_CONSTRUCTOR = re.compile(r"_ZNSt.*C[12][EI]")
 
@@ -55,4 +57,5 @@ def differences(job: Job, tools: Tools, trimmer: str) -> list[str] | None:
             if done.returncode:
                 return None
             facts.append(_facts(folder))
-    return [line for line in difflib.unified_diff(*facts, n=0, lineterm="") if line[0] in "+-"][2:]
+    lines = difflib.unified_diff(facts[0], facts[1], n=0, lineterm="")
+    return [line for line in lines if line[0] in "+-"][2:]

@@ -27,7 +27,13 @@ UNCACHED = "--uncached"
 
 def _compare(job: Job, tools: Tools, trimmer: str) -> bool:
     found = comparing.differences(job, tools, trimmer)
-    verdict = "is not trimmed" if found is None else "differs when trimmed" if found else "is the same when trimmed"
+    verdict = (
+        "is not trimmed"
+        if found is None
+        else "differs when trimmed"
+        if found
+        else "is the same when trimmed"
+    )
     lines = [f"OpBuilder: {'error: ' * bool(found)}{job.sources[0]} {verdict}."]
     if found:
         lines += [*found[:40], "Fix: set OPBUILDER_TRIM=OFF, and please report it"]

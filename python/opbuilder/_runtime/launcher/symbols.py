@@ -1,4 +1,4 @@
-"""The symbols of a 64-bit ELF object. A build has no package that reads them, and may have no nm."""
+"""The symbols of a 64-bit ELF object. A build may have no package or program that reads them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ def read(path: str | Path) -> list[Symbol]:
     data = Path(path).read_bytes()
     if not data.startswith(b"\x7fELF\x02\x01"):
         raise ValueError(f"{path} is no little-endian 64-bit ELF file")
-    start, count = struct.unpack_from("<Q12xH", data, 0x28)[0], struct.unpack_from("<H", data, 0x3C)[0]
+    start, count = (
+        struct.unpack_from("<Q12xH", data, 0x28)[0],
+        struct.unpack_from("<H", data, 0x3C)[0],
+    )
 
     def section(index: int) -> tuple[int, ...]:
         """Its type, offset, size and linked section."""

@@ -19,10 +19,10 @@ DAY = 86400
 #: Nvcc's host compiler. Nvcc names the output last.
 HOST_COMPILER = b"""#!/bin/sh
 "$_OPBUILDER_HOST_COMPILER" "$@" || exit
-for output do :; done
+for file do :; done
 case " $* " in
-  *" -D__CUDA_ARCH__="*" -E "*" -o "*".ii ") exec "$_OPBUILDER_TRIMMER" "$output" "$output" --device ;;
-  *" -E "*" -o "*".ii ") exec "$_OPBUILDER_TRIMMER" "$output" "$output" ;;
+  *" -D__CUDA_ARCH__="*" -E "*" -o "*".ii ") exec "$_OPBUILDER_TRIMMER" "$file" "$file" --device ;;
+  *" -E "*" -o "*".ii ") exec "$_OPBUILDER_TRIMMER" "$file" "$file" ;;
 esac
 """
 #: What ccache takes for the compiler.
@@ -98,7 +98,11 @@ class Tools:
         """For the source's text, since pip moves it; for its path, since it is edited; and for its
         folder."""
         source = Path(job.sources[0]).absolute()
-        return digest(source.name, source.read_bytes()), digest(str(source)), digest(str(source.parent))
+        return (
+            digest(source.name, source.read_bytes()),
+            digest(str(source)),
+            digest(str(source.parent)),
+        )
 
     def has_failed(self, job: Job) -> bool:
         text, *paths = self._names(job)

@@ -24,9 +24,9 @@ TAG = "opbuilder_trimmed"
 #: With these, a missing body would go unnoticed, unused functions are wanted, the flags cannot be
 #: seen, the steps' files are kept, or a second language is compiled.
 UNFIT = re.compile(
-    r"^@|(^|[=, ])(-flto|-f(keep-inline|emit-all|module|sycl|openmp-targets|profile|directives-only)"
-    r"|--?(dlto|lto|dlink-time-opt|keep$|save-temps|coverage|offload|cuda-gpu-arch)|-Xclang|-include-pch)"
-    r"|\blto_\d"
+    r"^@|\blto_\d|(^|[=, ])(-Xclang|-include-pch"
+    r"|-f(lto|keep-inline|emit-all|module|sycl|openmp-targets|profile|directives-only)"
+    r"|--?(dlto|lto|dlink-time-opt|keep$|save-temps|coverage|offload|cuda-gpu-arch))"
 )
 #: The compiler has no use for these once the source is preprocessed. Each takes a value.
 FOR_PREPROCESSOR = ("-I", "-D", "-U", "-isystem", "-idirafter", "-iquote", "-include", "-imacros")
@@ -91,7 +91,15 @@ def _code_flags(job: Job) -> list[str]:
 def _pybind_object(job: Job, trimmer: str, text: Path) -> Path | Done:
     """It lies beside the object, for as long as edits leave it the same."""
     flags, start = _code_flags(job), f"{job.output}.pybind-"
-    kept = Path(start + digest(text.read_bytes(), trimmer, *flags, str(os.stat(shutil.which(flags[0]) or "").st_mtime_ns)))
+    kept = Path(
+        start
+        + digest(
+            text.read_bytes(),
+            trimmer,
+            *flags,
+            str(os.stat(shutil.which(flags[0]) or "").st_mtime_ns),
+        )
+    )
     if not kept.exists():
         draft = text.with_suffix(".o")
         done = _in_turn([trimmer, text, text], [*flags, "-w", text, "-o", draft])
@@ -104,12 +112,16 @@ def _pybind_object(job: Job, trimmer: str, text: Path) -> Path | Done:
 
 
 def _with_cxx(job: Job, trimmer: str, moves_pybind: bool) -> Done:
-    with tempfile.TemporaryDirectory(prefix="trim-", dir=Path(job.output).absolute().parent) as name:
+    with tempfile.TemporaryDirectory(
+        prefix="trim-", dir=Path(job.output).absolute().parent
+    ) as name:
         text, pybind, own = Path(name, "source.ii"), Path(name, "pybind.ii"), Path(name, "own.o")
         preprocess = [word for word in job.with_output(text).words if word != "-c"]
         if job.depfile and not job.value("-MT", "-MQ"):
             preprocess += ["-MQ", job.output]
-        trim: list[str | Path] = [trimmer, text, text, *["--move-pybind", pybind] * moves_pybind]
+        trim: list[str | Path] = [trimmer, text, text]
+        if moves_pybind:
+            trim += "--move-pybind", pybind
         first = _in_turn([*preprocess, "-E"], trim)
         if first.returncode:
             return first

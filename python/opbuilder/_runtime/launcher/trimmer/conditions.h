@@ -80,7 +80,8 @@ class ConditionReader {
       const Path type = plain_type(s, begin, end);
       if (!type.last || s.has(type.end, end, {"*"})) return;
       // As in the constructors of IValue, which has one for each class that it can hold.
-      if (d.is_constructor && s[type.last] == "intrusive_ptr" && type.arguments && s[end] == ")" && count == 1) {
+      if (d.is_constructor && s[type.last] == "intrusive_ptr" && type.arguments && s[end] == ")" &&
+          count == 1) {
         add(result.expected, plain_type(s, type.arguments + 1, type.end - 1).last);
       }
       // A later declaration need not repeat a default argument.

@@ -31,10 +31,10 @@ struct Declaration {
   // They hide whatever else has their names.
   Indices parameters, template_parameters, members;
 
-  Index type = kUnclear;        // The first token after its template<...> and attributes.
+  Index type = kUnclear;         // The first token after its template<...> and attributes.
   Index parentheses = kUnclear;  // Of a function's parameters.
-  Index definition = kUnclear;  // The first token that a mere declaration of it lacks.
-  Index braces = kUnclear;      // Of its body.
+  Index definition = kUnclear;   // The first token that a mere declaration of it lacks.
+  Index braces = kUnclear;       // Of its body.
 
   bool is_template = false;  // With parameters, unlike template<>.
   bool is_friend = false, is_operator = false, is_constructor = false;

@@ -22,7 +22,9 @@ enum Way {
 
 // What the libraries declare under one name.
 struct Facts {
-  Places classes, aliases, functions, usings, targets;
+  Places classes, aliases, functions, values;
+  Places usings, targets;  // Where a using-declaration brings it to, and from.
+  bool is_enumerator = false;
   bool is_virtual = false, is_static = false, is_polymorphic = false;
   bool has_default = false;  // For the first parameter of a member function.
   bool converts = false;     // A class with a constructor that can be called implicitly.
@@ -43,7 +45,9 @@ class Lookup {
     return *found;
   }
 
-  bool is_declared(const Word& word) const { return word.number < facts_.size() && facts_[word.number]; }
+  bool is_declared(const Word& word) const {
+    return word.number < facts_.size() && facts_[word.number];
+  }
 
   static Places only(size_t way) { return Places().set(way); }
   static Places namespaces() { return ~Places() << kFirstNamespace; }
@@ -93,7 +97,8 @@ class Lookup {
     }
     Places found = around(d);
     const Facts& known = facts(at);
-    const bool is_type = (found & (known.classes | known.aliases)).any() && (found & known.functions).none();
+    const bool is_type =
+        (found & (known.classes | known.aliases)).any() && (found & known.functions).none();
     found[kByArgument] = is_users ? s.is(at + 1, {"(", "<"}) : is_call && !is_type;
     const bool is_outside = d.kind == Kind::kFunction && d.parent < 0 && !d.path.owner;
     return is_outside && s[before] != "->" ? found : found | member;
@@ -108,13 +113,25 @@ class Lookup {
   Places class_at(Index at, const Declaration& d) const {
     const Facts& known = facts(at);
     const Places found = through_usings(at, places(at, d));
-    if ((found & known.aliases).any()) return {};
+    if ((found & (known.aliases | known.values)).any()) return {};
+    if (known.is_enumerator && found[kMember] && s[at - 1] == "::") return {};
     return found & known.classes;
   }
 
   // What is found in the namespaces of this name.
   const Places& named(Text name) const { return named_[name]; }
   Text outermost(const Declaration& d) const { return outermost_[d.space]; }
+
+  // The namespaces that an unqualified name in this declaration sees.
+  Places around(const Declaration& d) const {
+    const auto more = also_seen_.find(&d);
+    return more == also_seen_.end() ? views_[d.space] : views_[d.space] | more->second;
+  }
+
+  // The name of the class that it lies in, or the qualifier of its own.
+  Index owner(const Declaration& d) const {
+    return d.parent < 0 ? d.path.owner : all_[d.parent].path.last;
+  }
 
   const Declaration* outer(const Declaration& d) const {
     return d.parent < 0 ? nullptr : &all_[d.parent];
@@ -125,12 +142,11 @@ class Lookup {
     return only(kFirstNamespace + space % (Places().size() - kFirstNamespace));
   }
 
-  bool is_namespace(Index at) const {
-    return s[at + 1] != "<" && facts(at).as_namespace.any();
-  }
+  bool is_namespace(Index at) const { return s[at + 1] != "<" && facts(at).as_namespace.any(); }
 
   Places qualified(Index scope, Places member, bool is_users) const {
-    if (s[scope] != ">" && !s.is_name(scope)) return s[scope] == ")" ? member | views_[0] : views_[0];
+    if (s[scope] != ">" && !s.is_name(scope))
+      return s[scope] == ")" ? member | views_[0] : views_[0];
     // With a space between them, the name may be a type's, and the :: the global namespace.
     const bool is_joined = s.tokens[scope].offset + s[scope].size() == s.tokens[scope + 1].offset;
     const Facts& known = facts(scope);
@@ -140,14 +156,6 @@ class Lookup {
     return is_joined ? found : found | views_[0];
   }
 
- public:
-  // The namespaces that an unqualified name in this declaration sees.
-  Places around(const Declaration& d) const {
-    const auto more = also_seen_.find(&d);
-    return more == also_seen_.end() ? views_[d.space] : views_[d.space] | more->second;
-  }
-
- private:
   void read_namespaces(const std::vector<Namespace>& spaces) {
     std::vector<Places> within(spaces.size());
     for (bool has_grown = true; has_grown;) {
@@ -190,13 +198,22 @@ class Lookup {
       Facts& known = facts(name);
       const bool is_type = d.kind == Kind::kClass || (d.kind == Kind::kEnum && name == d.path.last);
       if (is_type && !d.is_friend) known.classes |= home(d);
+      if (d.kind == Kind::kVariable || (d.kind == Kind::kEnum && !is_type)) known.values |= home(d);
+      known.is_enumerator |= d.kind == Kind::kEnum && !is_type;
       if (d.kind == Kind::kAlias) known.aliases |= home(d);
       if (d.kind == Kind::kUsing) known.usings |= home(d);
       if (d.kind == Kind::kUsing) known.targets |= places(name, d);
       if (d.kind == Kind::kFunction) known.functions |= home(d);
     }
-    if (d.kind != Kind::kFunction || d.parent < 0) return;
-    facts(all_[d.parent].path.last).is_polymorphic |= s.has(d.begin, d.definition, {"virtual", "override"});
+    for (const Index name : d.parameters) {
+      if (d.kind == Kind::kEnum) facts(name).is_enumerator = true;
+    }
+    if (d.kind == Kind::kFunction && d.parent >= 0) learn_from_method(d);
+  }
+
+  void learn_from_method(const Declaration& d) {
+    facts(all_[d.parent].path.last).is_polymorphic |=
+        s.has(d.begin, d.definition, {"virtual", "override"});
     if (!d.path.last) return;
     const Index first = d.parentheses + 1, close = s.tokens[d.parentheses].close;
     const Index comma = find(s, first, {",", ")"});
@@ -207,7 +224,8 @@ class Lookup {
     if (d.is_constructor && first < close && s[d.path.last - 1] != "explicit") {
       const Path type = plain_type(s, first, comma);
       const bool is_copy = type.last && s[type.last] == s[d.path.last] && !type.arguments;
-      const bool takes_one = !comma || comma == close || s.has(comma, find(s, comma + 1, {",", ")"}), {"=", "..."});
+      const bool takes_one =
+          !comma || comma == close || s.has(comma, find(s, comma + 1, {",", ")"}), {"=", "..."});
       known.converts |= takes_one && !is_copy;
     }
   }
@@ -218,7 +236,8 @@ class Lookup {
     for (Index at = d.begin; at < d.end; at = s[at] == "{" ? s.next(at) : at + 1) {
       const bool is_key = s.is(at, {"class", "struct", "union", "enum"});
       const Index name = is_key ? after_attributes(s, at + 1) : at;
-      if (s.is_name(name) && (is_key ? !lists(s, d.template_parameters, name) : is_alias && s.is(at + 1, {"(", ")", ";"}))) {
+      if (s.is_name(name) && (is_key ? !lists(s, d.template_parameters, name)
+                                     : is_alias && s.is(at + 1, {"(", ")", ";"}))) {
         facts(name).aliases |= home(d);
       }
     }

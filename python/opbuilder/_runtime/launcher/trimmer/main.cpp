@@ -91,7 +91,9 @@ int main(int count, char** arguments) {
     return 1;
   }
   const Outline outline(source);
-  const Purpose purpose = count == 3 ? Purpose::kHost : count == 4 ? Purpose::kDevice : Purpose::kMovePybind;
+  const Purpose purpose = count == 3   ? Purpose::kHost
+                          : count == 4 ? Purpose::kDevice
+                                       : Purpose::kMovePybind;
   const Reacher reacher(source, outline, purpose);
   const std::string pybind = moved(source, outline, reacher);
   const bool is_written = write(arguments[2], trimmed(source, outline, reacher)) &&

@@ -71,7 +71,8 @@ class Outline {
       unread.end = end_of_unread(begin, limit);
       declarations.push_back(unread);
       if (is_always_emitted(unread)) {
-        for (int up = parent; up >= 0; up = declarations[up].parent) declarations[up].is_root = true;
+        for (int up = parent; up >= 0; up = declarations[up].parent)
+          declarations[up].is_root = true;
       }
       return unread.end;
     }
@@ -81,7 +82,8 @@ class Outline {
       for (const Index name : d.names) declarations[parent].members.push_back(name);
     }
     if (d.kind == Kind::kClass || d.kind == Kind::kAlias || d.kind == Kind::kEnum) {
-      for (const Index name : d.names) s.tokens[name].word->is_type |= d.kind != Kind::kEnum || name == d.path.last;
+      for (const Index name : d.names)
+        s.tokens[name].word->is_type |= d.kind != Kind::kEnum || name == d.path.last;
     }
     const int self = int(declarations.size());
     declarations.push_back(d);
@@ -97,7 +99,8 @@ class Outline {
     if (member.parent < 0 || declarations[member.parent].is_template) return false;
     const Index first = after_attributes(s, member.begin);
     return (s.has(first, first + 3, {"static"}) && s.has(first, first + 3, {"inline"})) ||
-           has_attribute(s, member.begin, member.end, {"used", "__used__", "constructor", "destructor"});
+           has_attribute(s, member.begin, member.end,
+                         {"used", "__used__", "constructor", "destructor"});
   }
 
   // After a semicolon, or after braces that a new declaration follows.

@@ -146,14 +146,16 @@ class Reader {
   bool read_variable(Index at) {
     const auto has = [&](std::initializer_list<Text> words) { return s.has(d.begin, at, words); };
     if (!d.path.last || d.is_friend || find(s, at, {","})) return false;
-    if (has_attribute(s, d.begin, at, {"used", "__used__", "device", "constant", "managed"})) return false;
+    if (has_attribute(s, d.begin, at, {"used", "__used__", "device", "constant", "managed"}))
+      return false;
     if (d.parent >= 0 && !has({"static"})) {
       d.must_stay = true;
       return ends(Kind::kField, at);
     }
     const bool is_declaration = has({"extern"}) || (d.parent >= 0 && !has({"inline"}));
     // Any other definition may run code when the module is loaded.
-    const bool is_inert = (is_declaration && !find(s, at, {"=", "{"})) || has({"constexpr"}) || d.is_template;
+    const bool is_inert =
+        (is_declaration && !find(s, at, {"=", "{"})) || has({"constexpr"}) || d.is_template;
     return ends(Kind::kVariable, at) && (is_inert || is_python_table(at));
   }
 
@@ -173,8 +175,10 @@ class Reader {
     const Path type = read_path(s, at);
     const Index after = type.last ? type.end : at + 1;
     if (s[after] == "(") return s[after + 1] == "*" && s[s.next(after)] == "(";
-    if (!type.last) return std::isalpha(s[at][0] & 0xff) && !s.is(at, {"new", "sizeof"}) && s[after] != "{";
-    return s.is_name(type.end) || (s.tokens[type.last].word->is_type && s.is(type.end, {"&", "&&", "*", ",", ")", "const"}));
+    if (!type.last)
+      return std::isalpha(s[at][0] & 0xff) && !s.is(at, {"new", "sizeof"}) && s[after] != "{";
+    return s.is_name(type.end) || (s.tokens[type.last].word->is_type &&
+                                   s.is(type.end, {"&", "&&", "*", ",", ")", "const"}));
   }
 
   // The opening brace of the body, or the semicolon.
@@ -202,7 +206,8 @@ class Reader {
       return has_attribute(s, d.begin, d.definition, names);
     };
     // These are in the object whether or not they are called. The last is a kernel.
-    if (is_marked({"used", "__used__", "constructor", "__constructor__", "destructor", "__destructor__"}) ||
+    if (is_marked({"used", "__used__", "constructor", "__constructor__", "destructor",
+                   "__destructor__"}) ||
         (is_marked({"global"}) && !d.is_template)) {
       return false;
     }
@@ -216,13 +221,16 @@ class Reader {
     d.end = s.next(last);
     d.parentheses = open;
     d.braces = s[last] == "{" ? last : kUnclear;
-    d.is_plain = !is_constexpr && !has({"auto", "default", "delete"}) && !is_marked({"device", "global"});
+    d.is_plain =
+        !is_constexpr && !has({"auto", "default", "delete"}) && !is_marked({"device", "global"});
     name_parameters(d.parameters, open);
 
     const bool is_destructor = !d.path.last || s[d.path.last - 1] == "~";
-    d.is_constructor = !is_destructor && s[d.path.last] == (d.path.owner ? s[d.path.owner] : class_name_);
+    d.is_constructor =
+        !is_destructor && s[d.path.last] == (d.path.owner ? s[d.path.owner] : class_name_);
     if (!is_destructor && !d.is_constructor) d.names = {d.path.last};
-    if (d.is_operator && s[d.path.end + 1] == "0") d.names = {d.path.end + 2};  // A literal's suffix.
+    if (d.is_operator && s[d.path.end + 1] == "0")
+      d.names = {d.path.end + 2};  // A literal's suffix.
     return true;
   }
 

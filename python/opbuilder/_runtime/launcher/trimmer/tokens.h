@@ -67,14 +67,16 @@ class Source {
   // The text must end with a newline and a zero.
   explicit Source(Text source) : text(source) {
     for (const char* keyword :
-         {"alignas", "asm",    "auto",     "bool",     "char",      "class",    "concept",
-          "const",   "double", "decltype", "enum",     "consteval", "explicit", "constexpr",
-          "extern",  "float",  "friend",   "inline",   "int",       "long",     "mutable",
-          "short",   "signed", "noexcept", "operator", "requires",  "sizeof",   "static",
-          "struct",  "throw",  "template", "typedef",  "typename",  "union",    "unsigned",
-          "using",   "void",   "virtual",  "volatile", "__asm",     "__asm__",  "__attribute__",
-          "__typeof", "__typeof__", "__decltype", "__attribute", "__inline", "__inline__",
-          "__extension__", "__restrict", "__restrict__", "_Complex", "return", "new", "delete", "__complex__"}) {
+         {"alignas",       "asm",        "auto",         "bool",        "char",     "class",
+          "concept",       "const",      "double",       "decltype",    "enum",     "consteval",
+          "explicit",      "constexpr",  "extern",       "float",       "friend",   "inline",
+          "int",           "long",       "mutable",      "short",       "signed",   "noexcept",
+          "operator",      "requires",   "sizeof",       "static",      "struct",   "throw",
+          "template",      "typedef",    "typename",     "union",       "unsigned", "using",
+          "void",          "virtual",    "volatile",     "__asm",       "__asm__",  "__attribute__",
+          "__typeof",      "__typeof__", "__decltype",   "__attribute", "__inline", "__inline__",
+          "__extension__", "__restrict", "__restrict__", "_Complex",    "return",   "new",
+          "delete",        "__complex__"}) {
       word(keyword)->is_name = false;
     }
     tokens.reserve(text.size() / 4);
@@ -95,7 +97,8 @@ class Source {
 
   size_t word_count() const { return word_count_; }
   Index number(Index at) const { return tokens[at].word->number; }
-  Text operator[](Index at) const { return tokens[at].word->text; }
+  // Before the first token, as after the last, there is nothing that a declaration could hold.
+  Text operator[](Index at) const { return at < tokens.size() ? tokens[at].word->text : "}"; }
   bool is_name(Index at) const { return tokens[at].word->is_name; }
   // The token after this one, or after the brackets that it opens.
   Index next(Index at) const { return (tokens[at].close ? tokens[at].close : at) + 1; }
@@ -123,7 +126,9 @@ class Source {
   std::string obstacle;
 
  private:
-  static bool is_letter(char c) { return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$' || (c & 128); }
+  static bool is_letter(char c) {
+    return ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || c == '$' || (c & 128);
+  }
   static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
   static const char* end_of_name(const char* at) {
@@ -155,7 +160,8 @@ class Source {
     const char c = *at;
     if (c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\f' || c == '\v') return at + 1;
     if (c == '#') return directive(at);
-    if (c == '/' && (at[1] == '/' || at[1] == '*')) return after(at + 2, at[1] == '/' ? "\n" : "*/");
+    if (c == '/' && (at[1] == '/' || at[1] == '*'))
+      return after(at + 2, at[1] == '/' ? "\n" : "*/");
     const char* end = at + 1;
     Text spelling = "0";  // For every literal.
     if (is_letter(c)) {
@@ -171,7 +177,8 @@ class Source {
       end = end_of_number(at);
     } else {
       // Not >>, which may close two lists of template arguments.
-      for (const Text longer : {"::", "->", "...", "<=>", "<<", "<=", ">=", "==", "!=", "&&", "||"}) {
+      for (const Text longer :
+           {"::", "->", "...", "<=>", "<<", "<=", ">=", "==", "!=", "&&", "||"}) {
         if (longer[0] == c && std::strncmp(at, longer.data(), longer.size()) == 0) {
           end = at + longer.size();
           break;
