@@ -59,3 +59,42 @@ def test_old_sources_with_the_newest_torch(project):
         assert torch.ops.old.width(torch.ones(1).double()) == 8
         """
         project.execute(code).ok()
+
+
+SEVERAL = """
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CppExtension
+modules = [CppExtension(name, ["shared.cpp", "long.cpp"]) for name in ("first", "second")]
+setup(name="several", ext_modules=modules, cmdclass={"build_ext": BuildExtension})
+"""
+SHARED = """
+#include <Python.h>
+#define TEXT(x) #x
+#define JOINED(a, b) a##b
+#define MODULE(name) static PyModuleDef m = {PyModuleDef_HEAD_INIT, TEXT(name), TEXT(name)}; \\
+  PyMODINIT_FUNC JOINED(PyInit_, name)() { return PyModule_Create(&m); }
+MODULE(TORCH_EXTENSION_NAME)
+"""
+#: The compile of each extension's long.cpp waits, for a time, until the other's has started.
+WAITING = """#!/bin/sh
+case "$*" in *long.cpp\\ *|*shared.cpp\\ *) echo "$*" >>"$0.log" ;; esac
+case "$*" in *long.cpp\\ *)
+  for _ in $(seq 600); do [ "$(grep -c 'long.cpp ' "$0.log")" = 2 ] && exec g++ "$@"; sleep 0.1; done
+  exit 1
+esac
+exec g++ "$@"
+"""
+
+
+def test_extensions_compile_side_by_side_and_only_once(project, tmp_path):
+    compiler = write(tmp_path / "bin/c++", WAITING, True)
+    write(project.source / "setup.py", SEVERAL)
+    write(project.source / "shared.cpp", SHARED)
+    write(project.source / "long.cpp", "// Long.\n" * 1000)
+    with environments.copy_of("newest", "several") as prefix:
+        project.python = prefix / "bin/python"
+        packages.online(project).env.update(CXX=compiler, MAX_JOBS=4)
+        project.opbuilder("install", "--no-deps", project.source).ok("2 extensions load")
+        code = "import first, second; print(first.__doc__, second.__doc__)"
+        project.execute(code).ok("first second")
+    assert len(compiler.with_suffix(".log").read_text().splitlines()) == 4

@@ -61,12 +61,15 @@ function(_opbuilder_use_launcher target)
       set(reloads TRUE)
     endif()
     _opbuilder_launcher_settings(settings "${work}" ${reloads})
-    # Its name is in each command, so another mode compiles everything again.
+    _opbuilder_write_if_changed("${work}/launcher.json" "${settings}")
     string(JSON trim GET "${settings}" trim)
-    _opbuilder_write_if_changed("${work}/trim-${trim}.json" "${settings}")
-    set_property(GLOBAL PROPERTY _opbuilder_launcher_settings "${work}/trim-${trim}.json")
+    set_property(GLOBAL PROPERTY _opbuilder_trim ${trim})
   endif()
-  get_property(settings GLOBAL PROPERTY _opbuilder_launcher_settings)
+  get_property(trim GLOBAL PROPERTY _opbuilder_trim)
+  if(NOT trim STREQUAL "ON")
+    # So that another mode compiles everything again.
+    set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS _OPBUILDER_TRIM_${trim})
+  endif()
   _opbuilder_runtime_command(script launcher.compile)
 
   foreach(language IN ITEMS CXX CUDA)
@@ -82,7 +85,7 @@ function(_opbuilder_use_launcher target)
         "${python_executable}"
         -ISB
         ${script}
-        "${settings}"
+        "${work}/launcher.json"
         ${ccache}
       )
       set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${launcher}")
