@@ -106,6 +106,7 @@ class Project:
             folders = {name: os.path.join(plan.site_packages, f) for name, f in folders.items()}
         if self.recipe.memory_gb:
             job_mib = {**job_mib, "cuda": round(self.recipe.memory_gb * 1024)}
+        own_flags = " ".join(os.environ.get(name, "") for name in ("CFLAGS", "CXXFLAGS"))
         return Watch(
             choices,
             plan._replace(
@@ -114,6 +115,7 @@ class Project:
                 pip=[*plan.pip, *self.pip.index],
                 downloads=str(self.folder),
                 makes_wheel=True,
+                is_release=not self.is_editable and "-g" not in own_flags.split(),
             ),
         )
 

@@ -159,9 +159,19 @@ def _with_shared_stubs(plan: Plan, outcome: Outcome) -> Outcome:
     return _within_budget(plan, [*outcome.words, flag], "cuda")
 
 
+def _with_line_numbers_alone(plan: Plan, words: list[str]) -> list[str]:
+    """Python's own flags have -g, which is a third of the time of an optimised compile."""
+    levels = [word for word in words if word.startswith("-O")]
+    is_optimised = "-DNDEBUG" in words and levels[-1:] in (["-O2"], ["-O3"])
+    if not (plan.is_release and is_optimised and "-g" in words):
+        return words
+    plan.note("kept only the line numbers of Python's -g")
+    return ["-g1" if word == "-g" else word for word in words]
+
+
 def compile_one(plan: Plan, command: Command) -> Outcome:
     if not command.is_nvcc:
-        return _with_headers(plan, command.words, command)
+        return _with_headers(plan, _with_line_numbers_alone(plan, command.words), command)
     with plan.shared() as state:
         if state.get(f"compiled in {os.getcwd()}", []) is None:
             command = Command([*command.words, f"{SHARED_STUBS}=false"])

@@ -46,6 +46,8 @@ class Plan(NamedTuple):
     downloads: str
     #: Whether the result is proven before it is used, and then cached.
     makes_wheel: bool = False
+    #: Whether nobody is likely to step through the result in a debugger.
+    is_release: bool = False
 
     @property
     def gpus(self) -> list[int]:

@@ -58,6 +58,11 @@ def _run(words: Sequence[str | Path], **variables: str) -> Done:
     return subprocess.run(words, capture_output=True, env=environment, close_fds=False)
 
 
+def _without_guessing(compiler: str) -> list[str]:
+    """With derived classes gone, GCC would guess at virtual calls, and need the base's bodies."""
+    return ["-fno-devirtualize-speculatively"] * (b"Free Software" in _run([compiler, "--version"]).stdout)
+
+
 def _in_turn(*commands: Sequence[str | Path]) -> Done:
     messages = b""
     for words in commands:
@@ -70,8 +75,9 @@ def _in_turn(*commands: Sequence[str | Path]) -> Done:
 
 def _with_nvcc(job: Job, tools: Tools, trimmer: str) -> Done:
     places = [place for place, _ in options(job.words, "-ccbin", "--compiler-bindir")]
+    flags = [f"-Xcompiler={flag}" for flag in _without_guessing(host_compiler(job))]
     return _run(
-        [*without(job.words, places), "-ccbin", tools.script("host-compiler", HOST_COMPILER)],
+        [*without(job.words, places), *flags, "-ccbin", tools.script("host-compiler", HOST_COMPILER)],
         _OPBUILDER_HOST_COMPILER=host_compiler(job),
         _OPBUILDER_TRIMMER=trimmer,
     )
@@ -85,12 +91,12 @@ def _code_flags(job: Job) -> list[str]:
             next(words)
         elif not word.startswith((*FOR_PREPROCESSOR, "-M", "-Wp,")) and word != job.sources[0]:
             kept.append(word)
-    return kept
+    return [*kept, *_without_guessing(job.words[0])]
 
 
-def _pybind_object(job: Job, trimmer: str, text: Path) -> Path | Done:
+def _pybind_object(job: Job, flags: list[str], trimmer: str, text: Path) -> Path | Done:
     """It lies beside the object, for as long as edits leave it the same."""
-    flags, start = _code_flags(job), f"{job.output}.pybind-"
+    start = f"{job.output}.pybind-"
     kept = Path(
         start
         + digest(
@@ -125,12 +131,13 @@ def _with_cxx(job: Job, trimmer: str, moves_pybind: bool) -> Done:
         first = _in_turn([*preprocess, "-E"], trim)
         if first.returncode:
             return first
+        flags = _code_flags(job)
         if not pybind.exists():
-            done = _run([*_code_flags(job), text, "-o", job.output])
+            done = _run([*flags, text, "-o", job.output])
         else:
             with ThreadPoolExecutor() as pool:
-                pending = pool.submit(_pybind_object, job, trimmer, pybind)
-                done = _run([*_code_flags(job), text, "-o", own])
+                pending = pool.submit(_pybind_object, job, flags, trimmer, pybind)
+                done = _run([*flags, text, "-o", own])
             other = pending.result()
             if not done.returncode:
                 join: list[str | Path] = [job.words[0], "-r", "-nostdlib", own, "-o", job.output]
