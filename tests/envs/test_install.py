@@ -79,7 +79,7 @@ MODULE(TORCH_EXTENSION_NAME)
 WAITING = """#!/bin/sh
 case "$*" in *long.cpp\\ *|*shared.cpp\\ *) echo "$*" >>"$0.log" ;; esac
 case "$*" in *long.cpp\\ *)
-  for _ in $(seq 600); do [ "$(grep -c 'long.cpp ' "$0.log")" = 2 ] && exec /usr/bin/g++ "$@"; sleep 0.1; done
+  for _ in $(seq 300); do [ "$(grep -c 'long.cpp ' "$0.log")" = 2 ] && exec /usr/bin/g++ "$@"; sleep 0.1; done
   exit 1
 esac
 exec /usr/bin/g++ "$@"
@@ -94,7 +94,7 @@ def test_extensions_compile_side_by_side_and_only_once(project, tmp_path):
     with environments.copy_of("newest", "several") as prefix:
         project.python = prefix / "bin/python"
         packages.online(project).env.update(CXX=compiler, MAX_JOBS=4)
-        project.opbuilder("install", "--no-deps", project.source).ok("2 extensions load")
+        project.opbuilder("install", "--no-deps", project.source).ok("installed several")
         code = "import first, second; print(first.__doc__, second.__doc__)"
         project.execute(code).ok("first second")
     assert len(compiler.with_suffix(".log").read_text().splitlines()) == 4

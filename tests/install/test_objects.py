@@ -22,7 +22,7 @@ def compiled(site):
     def names():
         text = log.read_text()
         log.write_text("")
-        return [name for name in ("module.cpp", "second.cpp") if f"-c {name}" in text]
+        return [name for name in ("module.cpp", "second.cpp") if name in text.split()]
 
     return names
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import sys
 from collections.abc import Callable
@@ -46,16 +47,23 @@ def _compile_in_child(command: Any, extension: Any) -> int:
         os._exit(0)  # The build proper will meet any error again.
 
 
-def _side_by_side(base: Any) -> Callable[[Any], None]:
+def _has_own_steps(command: Any) -> bool:
+    """With those, one extension may need another's files."""
+    owners = (kind.__module__ for kind in type(command).__mro__ if "build_extension" in vars(kind))
+    theirs = ("setuptools.", "distutils.", "Cython.", "torch.")
+    return not all(owner.startswith(theirs) for owner in owners) or any(
+        extension.extra_objects for extension in command.extensions
+    )
+
+
+def _side_by_side(in_turn: Callable[[Any], None]) -> Callable[[Any], None]:
     """Setuptools builds one extension after another, however few sources each has."""
 
     def build(command: Any) -> None:
         plan, extensions = plans.load(), list(command.extensions)
-        # With steps of its own, one extension may need another's files.
-        is_plain = type(command).build_extension is base.build_extension and command.use_ninja
-        is_plain = is_plain and not any(extension.extra_objects for extension in extensions)
-        if not (plan and is_plain and plan.cores > 1 and len(extensions) > 1):
-            super(base, command)._build_extensions_serial()
+        is_torchs = getattr(command, "use_ninja", False) and not _has_own_steps(command)
+        if not (plan and is_torchs and plan.cores > 1 and len(extensions) > 1):
+            in_turn(command)
             return
         shared, children = command.build_temp, list[int]()
         try:
@@ -79,8 +87,11 @@ def _side_by_side(base: Any) -> Callable[[Any], None]:
 
 
 def attach(cpp_extension: ModuleType) -> None:
-    names = vars(cpp_extension)
-    name = "_write_ninja_file_and_compile_objects"
-    if name in names and hasattr(names.get("BuildExtension"), "_build_extensions_serial"):
+    names, name = vars(cpp_extension), "_write_ninja_file_and_compile_objects"
+    if name in names:
         names[name] = _longest_first(names[name])
-        names["BuildExtension"]._build_extensions_serial = _side_by_side(names["BuildExtension"])
+    if not importlib.util.find_spec("setuptools"):
+        return
+    command = importlib.import_module("setuptools.command.build_ext").build_ext
+    if hasattr(command, "_build_extensions_serial") and hasattr(command, "_filter_build_errors"):
+        command._build_extensions_serial = _side_by_side(command._build_extensions_serial)
