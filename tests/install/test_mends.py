@@ -244,3 +244,14 @@ def test_jobs_and_threads_share_one_budget(folder, memory_mib, cores, most):
     processes = [subprocess.Popen(command, env=env, cwd=folder) for _ in range(6)]
     assert [process.wait() for process in processes] == [0] * 6
     assert max(map(int, (folder / "counts").read_text().split())) == most
+
+
+def test_a_release_build_keeps_only_line_numbers(site):
+    code = 'FLAGS["module.cpp"] = "-DNDEBUG -g -O2"'
+    foreign.project(site.source, code=code, cxx="struct Described { int n; } x;")
+    site.add(site.source).ok("kept only the line numbers")
+    assert b".debug_line" in site.native().read_bytes()
+    assert b"Described" not in site.native().read_bytes()
+    site.env["CXXFLAGS"] = "-g"
+    site.add(site.source).ok("built in")
+    assert b"Described" in site.native().read_bytes()

@@ -83,3 +83,8 @@ def test_a_cache_that_others_can_write_to_is_not_used(launcher):
     assert compiles(unpack(launcher, "a"))
     (launcher.cache / "objects").chmod(0o777)
     assert compiles(launcher) and launcher.result() == 3
+
+
+def test_a_ccache_that_cannot_work_is_no_error(launcher):
+    launcher.env["CCACHE_MAXFILES"] = "many"
+    assert compiles(unpack(launcher, "a")) and launcher.result() == 3

@@ -118,3 +118,10 @@ def test_an_edit_does_not_compile_pybind11_again(launcher):
         launcher.sources(header, source).compile("-O2", compiler=compiler, reloads=True).ok()
         assert launcher.result() == 1 + 2 + number
     assert log.read_text().count("pybind.ii") == 1 and not launcher.failures
+
+
+def test_deleting_through_a_base_needs_none_of_its_bodies(launcher):
+    header = """namespace c10 { struct B { virtual ~B() = default; virtual int f() { return 1; } };
+    struct D : B { ~D() override; }; }"""
+    source = "void release(c10::B* b) { delete b; }"
+    launcher.sources(header + UNUSED, source).compile("-O2").ok()

@@ -107,6 +107,7 @@ class Project:
         if self.recipe.memory_gb:
             job_mib = {**job_mib, "cuda": round(self.recipe.memory_gb * 1024)}
         own_flags = " ".join(os.environ.get(name, "") for name in ("CFLAGS", "CXXFLAGS"))
+        is_trimmed = choices.record["_private"]["launcher"]["trim"] != "OFF"
         return Watch(
             choices,
             plan._replace(
@@ -115,7 +116,7 @@ class Project:
                 pip=[*plan.pip, *self.pip.index],
                 downloads=str(self.folder),
                 makes_wheel=True,
-                is_release=not self.is_editable and "-g" not in own_flags.split(),
+                is_release=is_trimmed and not self.is_editable and "-g" not in own_flags.split(),
             ),
         )
 

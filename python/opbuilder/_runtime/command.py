@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .includes import read_depfile
 
 SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C|cu)", re.DOTALL)
 NO_OBJECT = {"-E", "-S", "-M", "-MM", "-fsyntax-only", "--dryrun", "-dryrun", "-ptx", "-cubin"}
@@ -52,11 +56,6 @@ class Command:
     def inputs(self) -> list[str]:
         """The files that it has read, as far as its dependency file says."""
         names = list(self.sources)
-        try:
-            with open(self.value("-MF", "--dependency-output"), "rb") as file:
-                text = os.fsdecode(file.read())
-        except OSError:
-            text = ""
-        for word in re.findall(r"(?:\\.|[^\s\\])+", text.partition(": ")[2]):
-            names.append(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$"))
+        with contextlib.suppress(OSError):
+            names += read_depfile(Path(self.value("-MF", "--dependency-output")))
         return [os.path.abspath(name) for name in names if os.path.isfile(name)]

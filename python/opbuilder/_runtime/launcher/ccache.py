@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -62,8 +64,11 @@ def _from_anywhere(job: Job) -> Job | None:
     return None if any(v and not os.path.isabs(v) and os.path.exists(v) for v in values) else job
 
 
-def run(job: Job, settings: Settings, program: str, launcher: list[str]) -> int:
-    """`program` is the user's launcher, with their configuration, or else "" for ours."""
+def run(job: Job, settings: Settings, program: str, launcher: list[str]) -> int | None:
+    """`program` is the user's launcher, with their configuration, or else "" for ours.
+
+    None if ccache itself has failed, as it may where its folder is read-only or full.
+    """
     tools, compiler = Tools(settings), shutil.which(job.words[0]) or job.words[0]
     compilers = [compiler, *[host_compiler(job)] * job.is_nvcc]
     facts = [*map(stamp, compilers), settings.trim, tools.version]
@@ -83,6 +88,8 @@ def run(job: Job, settings: Settings, program: str, launcher: list[str]) -> int:
     if not program and "CCACHE_DIR" not in os.environ:
         variables.update(_own_folder(settings))
     script = tools.script("compiler", COMPILER)
+    if not os.access(script, os.X_OK):
+        return None
 
     depfile = job.depfile or f"{job.output}.ccache.d"
     asked, folder = job.with_depfile(depfile), None
@@ -93,7 +100,13 @@ def run(job: Job, settings: Settings, program: str, launcher: list[str]) -> int:
             asked, folder = moved, project
     command = [program or settings.ccache, script, *asked.words[1:]]
     environment = {**os.environ, **variables}
-    status = subprocess.run(command, env=environment, cwd=folder, close_fds=False).returncode
+    done = subprocess.run(
+        command, env=environment, cwd=folder, close_fds=False, stderr=subprocess.PIPE
+    )
+    status = done.returncode
+    if status and re.search(rb"(?m)^ccache: ", done.stderr):
+        return None
+    sys.stderr.buffer.write(done.stderr)
     if not job.depfile:
         Path(depfile).unlink(missing_ok=True)
     elif folder and not status:

@@ -67,22 +67,27 @@ def _trimmed(job: Job, settings: Settings) -> int | None:
     return status
 
 
-def main(file: str, words: list[str]) -> int:
-    is_uncached = words[0] == UNCACHED
-    words = words[is_uncached:]
+def _launch(file: str, words: list[str], is_uncached: bool) -> int | None:
+    """None if the command is to run as it is."""
     theirs = words[0] if os.path.basename(words[0]) == "ccache" else ""
-    job, status = Job(words[bool(theirs) :]), None
+    job, settings = Job(words[bool(theirs) :]), Settings(**json.loads(Path(file).read_bytes()))
+    if not job.is_plain:
+        return None
+    may_cache = theirs or (settings.ccache and settings.cache and not settings.reloads)
+    if may_cache and not is_uncached and settings.trim != "COMPARE":
+        again = [sys.executable, "-ISB", MAIN, "launcher.compile", file, UNCACHED]
+        with contextlib.suppress(OSError):
+            if (status := ccache.run(job, settings, theirs, again)) is not None:
+                return status
+    return _trimmed(job, settings) if settings.trim != "OFF" and trimming.fits(job) else None
+
+
+def main(file: str, words: list[str]) -> int:
+    is_uncached, status = words[0] == UNCACHED, None
+    words = words[is_uncached:]
     # A cache that is read-only or full, or a file of flags that the compiler will complain of.
     with contextlib.suppress(OSError, ValueError):
-        settings = Settings(**json.loads(Path(file).read_bytes()))
-        may_cache = theirs or (settings.ccache and settings.cache and not settings.reloads)
-        if not job.is_plain:
-            pass
-        elif may_cache and not is_uncached and settings.trim != "COMPARE":
-            again = [sys.executable, "-ISB", MAIN, "launcher.compile", file, UNCACHED]
-            status = ccache.run(job, settings, theirs, again)
-        elif settings.trim != "OFF" and trimming.fits(job):
-            status = _trimmed(job, settings)
+        status = _launch(file, words, is_uncached)
     if status is None:
         os.execvp(words[0], words)
     return status if status >= 0 else 128 - status

@@ -57,7 +57,8 @@ class Job(Command):
     def is_plain(self) -> bool:
         """Whether it makes one named object of one source."""
         to_object = {"-c", "-dc", "--compile", "--device-c"} & {*self.words}
-        return bool(self.compiles and to_object and len(self.sources) == 1 and self.output)
+        is_named = self.output not in ("", os.devnull)
+        return bool(self.compiles and to_object and len(self.sources) == 1 and is_named)
 
     @property
     def depfile(self) -> str:

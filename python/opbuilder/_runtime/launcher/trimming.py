@@ -16,7 +16,7 @@ from pathlib import Path
 from ..command import options, without
 from . import symbols
 from .job import NVCC_VARIABLES, Job
-from .tools import HOST_COMPILER, Tools, digest
+from .tools import HOST_COMPILER, Tools, digest, stamp
 
 Done = subprocess.CompletedProcess[bytes]
 
@@ -96,16 +96,8 @@ def _code_flags(job: Job) -> list[str]:
 
 def _pybind_object(job: Job, flags: list[str], trimmer: str, text: Path) -> Path | Done:
     """It lies beside the object, for as long as edits leave it the same."""
-    start = f"{job.output}.pybind-"
-    kept = Path(
-        start
-        + digest(
-            text.read_bytes(),
-            trimmer,
-            *flags,
-            str(os.stat(shutil.which(flags[0]) or "").st_mtime_ns),
-        )
-    )
+    start, compiler = f"{job.output}.pybind-", stamp(shutil.which(flags[0]) or "")
+    kept = Path(start + digest(text.read_bytes(), trimmer, compiler, *flags))
     if not kept.exists():
         draft = text.with_suffix(".o")
         done = _in_turn([trimmer, text, text], [*flags, "-w", text, "-o", draft])
@@ -118,9 +110,8 @@ def _pybind_object(job: Job, flags: list[str], trimmer: str, text: Path) -> Path
 
 
 def _with_cxx(job: Job, trimmer: str, moves_pybind: bool) -> Done:
-    with tempfile.TemporaryDirectory(
-        prefix="trim-", dir=Path(job.output).absolute().parent
-    ) as name:
+    beside = Path(job.output).absolute().parent
+    with tempfile.TemporaryDirectory(prefix="trim-", dir=beside) as name:
         text, pybind, own = Path(name, "source.ii"), Path(name, "pybind.ii"), Path(name, "own.o")
         preprocess = [word for word in job.with_output(text).words if word != "-c"]
         if job.depfile and not job.value("-MT", "-MQ"):
