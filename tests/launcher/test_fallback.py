@@ -24,9 +24,11 @@ def test_a_failed_attempt_is_silent_and_is_not_repeated(launcher):
     assert launcher.result() == 7
     assert log.read_text().count(" -E") == 1
 
-    launcher.sources(MISJUDGED, MAIN + "// Edited.").compile(compiler=compiler).ok()
-    launcher.source = launcher.folder / "where pip puts it next"
-    launcher.sources(MISJUDGED, MAIN).compile(compiler=compiler).ok()
+    original = launcher.file.read_text()
+    write(launcher.file, original + "// Edited.")
+    launcher.compile(compiler=compiler).ok()
+    launcher.file = write(launcher.folder / "where pip puts it next/m.cpp", original)
+    launcher.compile(compiler=compiler).ok()
     assert log.read_text().count(" -E") == 1
 
 

@@ -158,6 +158,12 @@ CASES = {
         }""",
         "return sizeof(at::T);",
     ),
+    "a builtin that becomes a call of the C library": (
+        """#include <string.h>
+        namespace at { inline long find(const char* s, int n) {
+        return (const char*)__builtin_memchr(s, 'h', n) - s; } }""",
+        'volatile int n = 8; return at::find("abcdefgh", n);',
+    ),
     "braces in literals": (
         """namespace at { inline auto gone() { return R"x(})" }
         # 1 "x")x"; } inline char other() { return '}'; } inline int f() { return 7'0 / 10; } }""",
@@ -181,7 +187,7 @@ def test_it_means_the_same(launcher, case, compiler):
         pytest.skip(f"needs {compiler}")
     header, body = CASES[case]
     header += UNUSED * (case not in MISJUDGED)
-    launcher.sources(header, f"int main() {{ {body} }}").compile("-w", compiler=compiler).ok()
+    launcher.sources(header, f"int main() {{ {body} }}").compile("-w", "-O2", compiler=compiler).ok()
     assert launcher.result() == 7
     assert bool(launcher.failures) == (case in MISJUDGED)
 

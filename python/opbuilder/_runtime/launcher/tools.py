@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from .. import cache, entries
-from .job import Job, Settings
+from .job import TORCH, Job, Settings
 
 FOLDER = Path(__file__).parent
 DAY = 86400
@@ -94,15 +94,12 @@ class Tools:
     def _mark(self, name: str, reason: bytes) -> None:
         cache.write_whole(cache.make_folder(self.folder / "failures") / name, reason[:20_000])
 
-    def _names(self, job: Job) -> tuple[str, str, str]:
-        """For the source's text, since pip moves it; for its path, since it is edited; and for its
-        folder."""
+    def _names(self, job: Job) -> list[str]:
+        """By the source's text, as pip moves it; by its path, as it is edited; by its folder."""
         source = Path(job.sources[0]).absolute()
-        return (
-            digest(source.name, source.read_bytes()),
-            digest(str(source)),
-            digest(str(source.parent)),
-        )
+        torch = [stamp(path) for name, path in job.own_includes if path and name.startswith(TORCH)]
+        keys = source.read_bytes(), str(source), str(source.parent)
+        return [digest(key, job.words[0], *torch[:1]) for key in keys]
 
     def has_failed(self, job: Job) -> bool:
         text, *paths = self._names(job)

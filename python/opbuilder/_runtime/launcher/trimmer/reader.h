@@ -223,6 +223,8 @@ class Reader {
     d.braces = s[last] == "{" ? last : kUnclear;
     d.is_plain =
         !is_constexpr && !has({"auto", "default", "delete"}) && !is_marked({"device", "global"});
+    // The C library's, to which the compiler may make calls of its own.
+    d.is_plain = d.is_plain && !is_marked({"gnu_inline", "__gnu_inline__"});
     name_parameters(d.parameters, open);
 
     const bool is_destructor = !d.path.last || s[d.path.last - 1] == "~";
