@@ -134,6 +134,11 @@ CASES = {
         namespace torch { using namespace at; }""",
         "namespace t = torch; return t::f(1);",
     ),
+    "a using-declaration of what nothing can call": (
+        """namespace c10 { struct P {}; inline int f(P&) { return 1; } }
+        namespace at { inline int f(int) { return 7; } using c10::f; }""",
+        "return at::f(1);",
+    ),
     "a structured binding": (
         """#include <utility>
         namespace at { struct T { int a = 1; template <int> int get() const { return 7; } }; }
@@ -203,11 +208,15 @@ def test_a_kernel_that_a_header_launches(launcher, real_toolkit):
     namespace at {
     template <class T> __global__ void fill(T* x) { *x = 7; }
     template <class T> void launch(T* x) { fill<<<1, 1>>>(x); }
+    struct Held { void clear(); };
+    struct Owner { Held* held; void reset() { held->clear(); } };
+    inline void reset(int) {}
+    inline void reset(const Owner& owner, int) { Owner(owner).reset(); }
     __device__ inline int twice(int n) { return 2 * n; }
     __device__ inline int twice(double) { return 1; }
     }"""
     source = (
-        "__global__ void own(int* x) { *x = at::twice(*x); }\nvoid f(int* x) { at::launch(x); }"
+        "__global__ void own(int* x) { *x = at::twice(*x); }\nvoid f(int* x) { at::launch(x); at::reset(0); }"
     )
     nvcc = f"{real_toolkit[0]}/bin/nvcc"
     launcher.sources(header, source, "m.cu")

@@ -39,6 +39,12 @@ class ConditionReader {
       if (s[d.path.owner + 1] == "<") need_arguments(d.path.owner + 1);
     }
     if (d.kind == Kind::kFunction) read_parameters();
+    // A using-declaration of its name must find something.
+    if (!d.names.empty() && (lookup.facts(d.names[0]).targets & lookup.home(d)).any() &&
+        d.kind == Kind::kFunction) {
+      result.expected.insert(result.expected.end(), result.needed.begin(), result.needed.end());
+      result.needed = result.deduced = {};
+    }
   }
 
   Conditions result;

@@ -74,7 +74,8 @@ class Reacher {
     if (d.kind == Kind::kUsing) return is_named(d, kDeclared) ? kDeclared : kNamed;
     if (d.kind != Kind::kClass || d.must_stay || d.path.owner) return kDeclared;
     // An argument may be converted to it, with no mention of its name.
-    return is_named(d, kDeclared) || lookup_.facts(d.path.last).converts ? kDeclared : kNamed;
+    const bool converts = lookup_.facts(d.path.last).converts;
+    return converts || keeps_bodies_ || is_named(d, kDeclared) ? kDeclared : kNamed;
   }
 
   Form form_of(const Declaration& d, const Conditions& c, Reach level) const {
@@ -84,7 +85,7 @@ class Reacher {
       if (purpose_ == Purpose::kMovePybind && can_move(d)) return Form::kMoved;
       return purpose_ == Purpose::kDevice && is_for_the_host(d) ? Form::kHollow : Form::kWhole;
     }
-    if (!d.is_plain || keeps_bodies_) return Form::kWhole;
+    if (!d.is_plain || (keeps_bodies_ && !is_for_the_host(d))) return Form::kWhole;
     if (d.parent >= 0 && !d.is_friend) {
       const bool is_idle = (is_virtual(d) || d.braces) && !d.names.empty() && !is_named(d, kUsed);
       if (reach[d.parent] != kUsed || is_idle) return Form::kSignature;
