@@ -70,7 +70,12 @@ def in_group(size, main, backend="gloo", before=None, **options):
                 before(rank)
             store = dist.FileStore(f"{folder}/store", size)
             dist.init_process_group(backend, store=store, rank=rank, world_size=size)
-            return main(rank)
+            result = main(rank)
+            if backend == "nccl":
+                # A rank that has its result may still be sending the others theirs.
+                store.set(f"done {rank}", "")
+                store.wait([f"done {other}" for other in range(size)])
+            return result
 
         return fork(size, member, **options)
 
