@@ -119,7 +119,22 @@ def test_an_edit_does_not_compile_pybind11_again(launcher):
         )
         launcher.sources(header, source).compile("-O2", compiler=compiler, reloads=True).ok()
         assert launcher.result() == 1 + 2 + number
-    assert log.read_text().count("pybind.ii") == 1 and not launcher.failures
+    runs = log.read_text()
+    assert [runs.count(f"{name}.ii") for name in ("pybind", "headers", "rest")] == [1, 1, 1]
+    assert not launcher.failures
+
+    (header,) = launcher.source.glob("m.o.headers-*")
+    header.write_bytes(b"damaged")
+    launcher.compile("-O2", compiler=compiler, reloads=True).ok()
+    assert launcher.result() == 6
+
+
+def test_an_edit_that_needs_more_of_the_headers(launcher):
+    header = "namespace at { inline int one() { return 1; } inline int two() { return 2; } }"
+    for body, expected in [("one()", 1), ("one()", 1), ("one() * 3", 3), ("two()", 2)]:
+        source = f"int main() {{\n  int idle;\n  return at::{body};\n}}"
+        launcher.sources(header + UNUSED, source).compile("-Wall", reloads=True).ok("m.cpp:3:")
+        assert launcher.result() == expected
 
 
 def test_deleting_through_a_base_needs_none_of_its_bodies(launcher):

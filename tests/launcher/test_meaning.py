@@ -192,7 +192,9 @@ def test_it_means_the_same(launcher, case, compiler):
         pytest.skip(f"needs {compiler}")
     header, body = CASES[case]
     header += UNUSED * (case not in MISJUDGED)
-    launcher.sources(header, f"int main() {{ {body} }}").compile("-w", "-O2", compiler=compiler).ok()
+    launcher.sources(header, f"int main() {{ {body} }}").compile(
+        "-w", "-O2", compiler=compiler
+    ).ok()
     assert launcher.result() == 7
     assert bool(launcher.failures) == (case in MISJUDGED)
 
@@ -215,9 +217,7 @@ def test_a_kernel_that_a_header_launches(launcher, real_toolkit):
     __device__ inline int twice(int n) { return 2 * n; }
     __device__ inline int twice(double) { return 1; }
     }"""
-    source = (
-        "__global__ void own(int* x) { *x = at::twice(*x); }\nvoid f(int* x) { at::launch(x); at::reset(0); }"
-    )
+    source = "__global__ void own(int* x) { *x = at::twice(*x); }\nvoid f(int* x) { at::launch(x); at::reset(0); }"
     nvcc = f"{real_toolkit[0]}/bin/nvcc"
     launcher.sources(header, source, "m.cu")
     launcher.compile(compiler=nvcc, trim="COMPARE").ok("m.cu is the same when trimmed")

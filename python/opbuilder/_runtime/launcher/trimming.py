@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..command import options, without
 from . import symbols
+from .editing import Edit
 from .job import NVCC_VARIABLES, Job
-from .tools import HOST_COMPILER, Tools, digest, stamp
-
-Done = subprocess.CompletedProcess[bytes]
+from .steps import Done, in_turn, is_gcc, run
+from .tools import HOST_COMPILER, Tools
 
 TAG = "opbuilder_trimmed"
 #: With these, a missing body would go unnoticed, unused functions are wanted, the flags cannot be
@@ -52,32 +49,21 @@ def host_compiler(job: Job) -> str:
     return shutil.which(os.path.join(name, "g++") if os.path.isdir(name) else name) or name
 
 
-def _run(words: Sequence[str | Path], **variables: str) -> Done:
-    # Open files stay, for make's job slots.
-    environment = {**os.environ, **variables}
-    return subprocess.run(words, capture_output=True, env=environment, close_fds=False)
-
-
 def _without_guessing(compiler: str) -> list[str]:
     """With derived classes gone, GCC would guess at virtual calls, and need the base's bodies."""
-    return ["-fno-devirtualize-speculatively"] * (b"Free Software" in _run([compiler, "--version"]).stdout)
-
-
-def _in_turn(*commands: Sequence[str | Path]) -> Done:
-    messages = b""
-    for words in commands:
-        done = _run(words)
-        done.stderr = messages = messages + done.stderr
-        if done.returncode:
-            break
-    return done
+    return ["-fno-devirtualize-speculatively"] * is_gcc(compiler)
 
 
 def _with_nvcc(job: Job, tools: Tools, trimmer: str) -> Done:
     places = [place for place, _ in options(job.words, "-ccbin", "--compiler-bindir")]
     flags = [f"-Xcompiler={flag}" for flag in _without_guessing(host_compiler(job))]
-    return _run(
-        [*without(job.words, places), *flags, "-ccbin", tools.script("host-compiler", HOST_COMPILER)],
+    return run(
+        [
+            *without(job.words, places),
+            *flags,
+            "-ccbin",
+            tools.script("host-compiler", HOST_COMPILER),
+        ],
         _OPBUILDER_HOST_COMPILER=host_compiler(job),
         _OPBUILDER_TRIMMER=trimmer,
     )
@@ -94,58 +80,35 @@ def _code_flags(job: Job) -> list[str]:
     return [*kept, *_without_guessing(job.words[0])]
 
 
-def _pybind_object(job: Job, flags: list[str], trimmer: str, text: Path) -> Path | Done:
-    """It lies beside the object, for as long as edits leave it the same."""
-    start, compiler = f"{job.output}.pybind-", stamp(shutil.which(flags[0]) or "")
-    kept = Path(start + digest(text.read_bytes(), trimmer, compiler, *flags))
-    if not kept.exists():
-        draft = text.with_suffix(".o")
-        done = _in_turn([trimmer, text, text], [*flags, "-w", text, "-o", draft])
-        if done.returncode:
-            return done
-        for old in glob.glob(glob.escape(start) + "*"):
-            os.unlink(old)
-        draft.replace(kept)
-    return kept
-
-
-def _with_cxx(job: Job, trimmer: str, moves_pybind: bool) -> Done:
+def _with_cxx(job: Job, trimmer: str, is_edit: bool) -> Done:
     beside = Path(job.output).absolute().parent
     with tempfile.TemporaryDirectory(prefix="trim-", dir=beside) as name:
-        text, pybind, own = Path(name, "source.ii"), Path(name, "pybind.ii"), Path(name, "own.o")
+        text, pybind = Path(name, "source.ii"), Path(name, "pybind.ii")
         preprocess = [word for word in job.with_output(text).words if word != "-c"]
         if job.depfile and not job.value("-MT", "-MQ"):
             preprocess += ["-MQ", job.output]
         trim: list[str | Path] = [trimmer, text, text]
-        if moves_pybind:
-            trim += "--move-pybind", pybind
-        first = _in_turn([*preprocess, "-E"], trim)
+        if is_edit:
+            trim += "--edit", pybind
+        first = in_turn([*preprocess, "-E"], trim)
         if first.returncode:
             return first
-        flags = _code_flags(job)
-        if not pybind.exists():
-            done = _run([*flags, text, "-o", job.output])
+        if is_edit:
+            done = Edit(_code_flags(job), job.output, trimmer).compile(text, pybind)
         else:
-            with ThreadPoolExecutor() as pool:
-                pending = pool.submit(_pybind_object, job, flags, trimmer, pybind)
-                done = _run([*flags, text, "-o", own])
-            other = pending.result()
-            if not done.returncode:
-                join: list[str | Path] = [job.words[0], "-r", "-nostdlib", own, "-o", job.output]
-                joined = _run([*join, other]) if isinstance(other, Path) else other
-                done = joined if joined.returncode else done
+            done = run([*_code_flags(job), text, "-o", job.output])
         done.stderr = first.stderr + done.stderr
         return done
 
 
-def attempt(job: Job, tools: Tools, trimmer: str, moves_pybind: bool = False) -> Done:
+def attempt(job: Job, tools: Tools, trimmer: str, is_edit: bool = False) -> Done:
     """It leaves no object unless that has all that it needs."""
     job = job.with_depfile(job.depfile) if job.depfile else job
     try:
         if job.is_nvcc:
             done = _with_nvcc(job, tools, trimmer)
         else:
-            done = _with_cxx(job, trimmer, moves_pybind)
+            done = _with_cxx(job, trimmer, is_edit)
         found = [] if done.returncode else symbols.read(job.output)
         if missing := [symbol.name for symbol in found if TAG in symbol.name]:
             raise ValueError(f"it needs {' '.join(missing)}")

@@ -1,10 +1,10 @@
 // Removes from preprocessed C++ what the source cannot reach in torch's headers.
 //
-// Usage: trimmer INPUT OUTPUT [--device | --move-pybind FILE]
+// Usage: trimmer INPUT OUTPUT [--device | --edit FILE]
 //
-// --device       The input is for nvcc's pass that makes code for the GPU alone.
-// --move-pybind  The larger functions of pybind11 move to FILE, which an edit of the source seldom
-//                changes. It is not written if there are none.
+// --device  The input is for nvcc's pass that makes code for the GPU alone.
+// --edit    The larger functions of pybind11 move to FILE, which is not written if there are none.
+//           A pragma marks the end of the headers that the source opens with.
 #include <cstdio>
 
 #include "reach.h"
@@ -23,10 +23,14 @@ void leave_signature(const Source& s, const Declaration& d, Writer& writer) {
   writer.replace(d.definition, d.end, ";");
 }
 
-std::string trimmed(const Source& s, const Outline& outline, const Reacher& reacher) {
+std::string trimmed(const Source& s, const Outline& outline, const Reacher& reacher, bool is_edit) {
   Writer writer(s);
   for (size_t at = 0; at < outline.declarations.size(); ++at) {
     const Declaration& d = outline.declarations[at];
+    if (is_edit && s.first_own && d.begin >= s.first_own) {
+      writer.append(s.first_own - 1, "\n#pragma opbuilder\n");
+      is_edit = false;
+    }
     if (d.parent >= 0 && reacher.form[d.parent] != Form::kWhole) continue;
     switch (reacher.form[at]) {
       case Form::kGone:
@@ -93,10 +97,11 @@ int main(int count, char** arguments) {
   const Outline outline(source);
   const Purpose purpose = count == 3   ? Purpose::kHost
                           : count == 4 ? Purpose::kDevice
-                                       : Purpose::kMovePybind;
+                                       : Purpose::kEdit;
   const Reacher reacher(source, outline, purpose);
   const std::string pybind = moved(source, outline, reacher);
-  const bool is_written = write(arguments[2], trimmed(source, outline, reacher)) &&
-                          (pybind.empty() || write(arguments[4], pybind));
+  const bool is_written =
+      write(arguments[2], trimmed(source, outline, reacher, purpose == Purpose::kEdit)) &&
+      (pybind.empty() || write(arguments[4], pybind));
   _exit(is_written ? 0 : 2);  // Freeing the declarations one by one would take longer.
 }

@@ -9,7 +9,7 @@
 
 namespace trimmer {
 
-enum class Purpose { kHost, kDevice, kMovePybind };
+enum class Purpose { kHost, kDevice, kEdit };
 
 class Reacher {
  public:
@@ -82,7 +82,7 @@ class Reacher {
     if (level == kNone) return Form::kGone;
     if (level == kNamed && d.braces) return Form::kForward;
     if (level == kUsed) {
-      if (purpose_ == Purpose::kMovePybind && can_move(d)) return Form::kMoved;
+      if (purpose_ == Purpose::kEdit && can_move(d)) return Form::kMoved;
       return purpose_ == Purpose::kDevice && is_for_the_host(d) ? Form::kHollow : Form::kWhole;
     }
     if (!d.is_plain || (keeps_bodies_ && !is_for_the_host(d))) return Form::kWhole;

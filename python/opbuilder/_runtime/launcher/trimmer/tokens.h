@@ -212,6 +212,8 @@ class Source {
       read_marker(line);
       return end;
     }
+    // A precompiled header would not hand on the state that it sets.
+    has_own_ = has_own_ || (files_.back() == kUser && !in_system_header_);
     // These change macros in one way when GCC only preprocesses, and in another when it compiles.
     if (files_.back() == kUser && !in_system_header_ &&
         (contains(line, "GCC target") || contains(line, "GCC optimize"))) {

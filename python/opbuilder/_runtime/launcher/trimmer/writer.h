@@ -35,6 +35,12 @@ class Writer {
     text_ += more;
   }
 
+  // After a semicolon or a brace.
+  void append(Index after, Text more) {
+    copy_to(s.tokens[after].offset + 1);
+    text_ += more;
+  }
+
   std::string finish(size_t end) {
     copy_to(end);
     return std::move(text_);
