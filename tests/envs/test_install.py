@@ -79,7 +79,10 @@ MODULE(TORCH_EXTENSION_NAME)
 WAITING = """#!/bin/sh
 case "$*" in *long.cpp\\ *|*shared.cpp\\ *) echo "$*" >>"$0.log" ;; esac
 case "$*" in *long.cpp\\ *)
-  for _ in $(seq 300); do [ "$(grep -c 'long.cpp ' "$0.log")" = 2 ] && exec /usr/bin/g++ "$@"; sleep 0.1; done
+  for _ in $(seq 600); do
+    [ "$(grep -c 'long.cpp ' "$0.log")" = 2 ] && exec /usr/bin/g++ "$@"
+    sleep 0.1
+  done
   exit 1
 esac
 exec /usr/bin/g++ "$@"

@@ -217,7 +217,8 @@ def test_a_kernel_that_a_header_launches(launcher, real_toolkit):
     __device__ inline int twice(int n) { return 2 * n; }
     __device__ inline int twice(double) { return 1; }
     }"""
-    source = "__global__ void own(int* x) { *x = at::twice(*x); }\nvoid f(int* x) { at::launch(x); at::reset(0); }"
+    source = "__global__ void own(int* x) { *x = at::twice(*x); }\n"
+    source += "void f(int* x) { at::launch(x); at::reset(0); }"
     nvcc = f"{real_toolkit[0]}/bin/nvcc"
     launcher.sources(header, source, "m.cu")
     launcher.compile(compiler=nvcc, trim="COMPARE").ok("m.cu is the same when trimmed")
