@@ -105,10 +105,7 @@ def attempt(job: Job, tools: Tools, trimmer: str, is_edit: bool = False) -> Done
     """It leaves no object unless that has all that it needs."""
     job = job.with_depfile(job.depfile) if job.depfile else job
     try:
-        if job.is_nvcc:
-            done = _with_nvcc(job, tools, trimmer)
-        else:
-            done = _with_cxx(job, trimmer, is_edit)
+        done = _with_nvcc(job, tools, trimmer) if job.is_nvcc else _with_cxx(job, trimmer, is_edit)
         found = [] if done.returncode else symbols.read(job.output)
         if missing := [symbol.name for symbol in found if TAG in symbol.name]:
             raise ValueError(f"it needs {' '.join(missing)}")
