@@ -1,9 +1,10 @@
 """The table in docs/installing.md: each package installs with one command, and nothing else."""
 
 import contextlib
+import shutil
 
 import pytest
-from support import environments, packages
+from support import environments, foreign, packages
 
 SMALLER = [
     packages.TORCHSORT,
@@ -60,3 +61,12 @@ def test_a_missing_toolchain_is_fetched_on_request(project, tmp_path):
         project.opbuilder("install", *ARCH, packages.TORCHSORT).fails("Or add --provision")
         result = project.opbuilder("install", *ARCH, "--provision", packages.TORCHSORT)
         result.ok("with GPU code for sm_90")
+
+
+def test_ccache_is_fetched_on_request(project, tmp_path):
+    foreign.project(project.source)
+    with entered(project, "newest", tmp_path):
+        if shutil.which("ccache", path=project.env["PATH"]):
+            pytest.skip("needs a machine without ccache")
+        project.opbuilder("install", *ARCH, "--provision", project.source).ok("installed demo")
+    assert list((tmp_path / "cache").glob("objects/ccache-1/?/?/*"))
