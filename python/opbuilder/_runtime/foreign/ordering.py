@@ -11,8 +11,6 @@ from typing import Any
 
 from . import plan as plans
 
-assert sys.platform != "win32"
-
 
 def _length(source: Any) -> tuple[bool, int]:
     """A guess: nvcc parses a file three times."""
@@ -35,6 +33,8 @@ def _longest_first(compile_objects: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _compile_in_child(command: Any, extension: Any) -> int:
+    if sys.platform == "win32":
+        raise NotImplementedError
     sys.stdout.flush()
     sys.stderr.flush()
     if child := os.fork():
