@@ -19,7 +19,7 @@ PRIVATE = re.compile(
     r"\d*(_INTERNAL|_GLOBAL__N_|__nv_static_\d+_)_?[0-9a-f]{8}_\w+?_[0-9a-f]{8}(_\d+)?"
 )
 #: GCC evaluates such a call at compile time only if unrelated code has instantiated it earlier.
-STANDARD_CONSTRUCTOR = re.compile(r"_ZNSt.*C[12][EI]")
+STANDARD_CONSTRUCTOR = re.compile(r"_ZN(St|9__gnu_cxx).*C[12][EI]")
 
 
 def _facts(folder: Path) -> list[str]:
