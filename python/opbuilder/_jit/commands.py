@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from .. import _tools
 from .._runtime import includes
+from .._runtime.command import NVCC_VARIABLES
 from .tree import Tree
 
-NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 # What follows these is written, and not read.
 OUTPUT_FLAG = re.compile(r"-o$|-M[FTQ]$|--?Map$|--dependency-file$|--out-|-f.*(dump|info|trace)")
 

@@ -12,6 +12,7 @@ from .includes import read_depfile
 
 SOURCE = re.compile(r"[^-].*\.(c|cc|cpp|cxx|c\+\+|C|cu)", re.DOTALL)
 NO_OBJECT = {"-E", "-S", "-M", "-MM", "-fsyntax-only", "--dryrun", "-dryrun", "-ptx", "-cubin"}
+NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 OUT_OF_MEMORY = re.compile(
     r"(?m)^Killed$|Killed signal|signal 9|unable to execute command: Killed|nvcc was killed"
     r"|^\S+: out of memory|virtual memory exhausted|[Cc]atastrophic error: out of memory"

@@ -12,14 +12,13 @@ import tempfile
 from pathlib import Path
 
 from .. import cache, entries
-from ..command import options, without
+from ..command import NVCC_VARIABLES, options, without
+from ..foreign.plan import PROJECT
 from ..includes import read_depfile, write_depfile
-from .job import NVCC_VARIABLES, Job, Settings
+from .job import Job, Settings
 from .tools import COMPILER, Tools, digest, stamp
 from .trimming import host_compiler
 
-#: Names the folder of the project that `opbuilder run` or `install` is building.
-PROJECT = "_OPBUILDER_PROJECT"
 #: Names a folder whose name differs from one build to the next.
 TEMPORARY = "_OPBUILDER_TEMPORARY"
 

@@ -27,16 +27,12 @@ UNCACHED = "--uncached"
 
 def _compare(job: Job, tools: Tools, trimmer: str) -> bool:
     found = comparing.differences(job, tools, trimmer)
-    verdict = (
-        "is not trimmed"
-        if found is None
-        else "differs when trimmed"
-        if found
-        else "is the same when trimmed"
-    )
-    lines = [f"OpBuilder: {'error: ' * bool(found)}{job.sources[0]} {verdict}."]
     if found:
-        lines += [*found[:40], "Fix: set OPBUILDER_TRIM=OFF, and please report it"]
+        lines = [f"OpBuilder: error: {job.sources[0]} differs when trimmed.", *found[:40]]
+        lines.append("Fix: set OPBUILDER_TRIM=OFF, and please report it")
+    else:
+        verdict = "is not trimmed" if found is None else "is the same when trimmed"
+        lines = [f"OpBuilder: {job.sources[0]} {verdict}."]
     print("\n".join(lines), file=sys.stderr)
     return not found
 

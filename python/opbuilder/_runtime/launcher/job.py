@@ -9,10 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ..command import Command, options, without
+from ..command import NVCC_VARIABLES, Command, options, without
 from ..includes import include_folders
 
-NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 DEPENDENCY_SWITCHES = (
     "-MD",
     "-MMD",

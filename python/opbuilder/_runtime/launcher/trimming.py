@@ -10,10 +10,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from ..command import options, without
+from ..command import NVCC_VARIABLES, options, without
 from . import symbols
 from .editing import Edit
-from .job import NVCC_VARIABLES, Job
+from .job import Job
 from .steps import Done, in_turn, is_gcc, run
 from .tools import HOST_COMPILER, Tools
 
@@ -56,7 +56,8 @@ def _without_guessing(compiler: str) -> list[str]:
 
 def _with_nvcc(job: Job, tools: Tools, trimmer: str) -> Done:
     places = [place for place, _ in options(job.words, "-ccbin", "--compiler-bindir")]
-    flags = [f"-Xcompiler={flag}" for flag in _without_guessing(host_compiler(job))]
+    host = host_compiler(job)
+    flags = [f"-Xcompiler={flag}" for flag in _without_guessing(host)]
     return run(
         [
             *without(job.words, places),
@@ -64,7 +65,7 @@ def _with_nvcc(job: Job, tools: Tools, trimmer: str) -> Done:
             "-ccbin",
             tools.script("host-compiler", HOST_COMPILER),
         ],
-        _OPBUILDER_HOST_COMPILER=host_compiler(job),
+        _OPBUILDER_HOST_COMPILER=host,
         _OPBUILDER_TRIMMER=trimmer,
     )
 
