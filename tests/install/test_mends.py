@@ -45,10 +45,31 @@ def test_a_demand_for_a_gpu_and_a_fixed_list(cuda_site, build):
     cuda_site.execute("import demo_native, torch", folder).ok()
 
 
+def test_a_question_for_nvidia_smi(cuda_site, build):
+    code = """
+    def ask(*words): return subprocess.check_output(["nvidia-smi", *words], text=True)
+    assert ask("--query-gpu=compute_cap", "--format=csv,noheader") == "8.6\\n9.0\\n"
+    assert ask("--query-gpu=index,compute_cap", "--format=csv", "-i", "1").endswith("cap\\n1, 9.0\\n")
+    assert ask("-L").count("GPU ") == 4 and ask()
+    """
+    foreign.project(cuda_site.source, files={"k.cu": KERNEL}, code=code)
+    build(cuda_site, *ARCH, "--arch", "8.6")[0].ok("questions about the GPU")
+
+
+def test_a_compiler_that_is_a_script_around_a_bare_name(site, build, folder):
+    site.env["CXX"] = write(folder / "bin/my-c++", '#!/bin/sh\nexec g++ -DMINE=7 "$@"\n', True)
+    foreign.project(site.source, answer="MINE")
+    result, built = build(site)
+    result.ok("my-c++")
+    site.execute("import demo_native; assert demo_native.answer() == 7", built).ok()
+
+
 def test_any_other_program_is_told_the_truth(cuda_site, folder):
     cuda_site.env["PYTHONPATH"] = write(folder / "mine/sitecustomize.py", "print('mine')").parent
     code = "import torch; print(torch.cuda.is_available())"
     cuda_site.under_run("python", "-c", code, options=ARCH).ok("mine\nFalse")
+    code = "import setuptools, torch, shutil; print(shutil.which('nvidia-smi'))"
+    cuda_site.under_run("python", "-c", code, options=ARCH).ok(str(shutil.which("nvidia-smi")))
 
 
 @pytest.mark.parametrize(
@@ -120,6 +141,15 @@ def test_an_undeclared_build_requirement(site):
     foreign.publish_wheel(site.index, "psutil")
     site.add(foreign.project(site.source, code="import psutil")).ok("gave its build psutil")
     site.execute("import psutil").fails("No module named 'psutil'")
+
+
+def test_a_build_requirement_that_setup_py_computes(site):
+    foreign.publish_wheel(site.index, "helper")
+    code = """
+    OPTIONS["setup_requires"] = ["helper"]
+    if "bdist_wheel" in sys.argv: import helper
+    """
+    site.add(foreign.project(site.source, code=code)).ok("for the build alone: helper")
 
 
 def test_exec_and_locals_as_before_python_3_13(site):

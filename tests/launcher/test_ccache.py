@@ -47,6 +47,13 @@ def test_another_folder_of_pips_compiles_only_what_changed(launcher):
     assert compiles(unpack(launcher, "c", own=3)) and launcher.result() == 4
 
 
+def test_a_macro_that_changes_nothing_costs_only_the_preprocessor(launcher):
+    assert compiles(unpack(launcher, "a"), "-DNAME=a")
+    assert compiles(unpack(launcher, "b"), "-DNAME=b") and launcher.result() == 3
+    assert "-c" not in launcher.log.read_text().split()
+    assert compiles(launcher, "-DNAME=b", "-O1") and "-c" in launcher.log.read_text().split()
+
+
 def test_a_hit_still_tells_the_build_tool_every_header(launcher):
     assert compiles(unpack(launcher, "a"), "-MMD", "-MF", "m.d")
     assert not compiles(unpack(launcher, "b"), "-MMD", "-MF", "m.d")

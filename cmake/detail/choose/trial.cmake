@@ -5,7 +5,7 @@ _opbuilder_include(base/cache base/files base/inputs base/run base/state base/st
 )
 
 # Runs a compile of templates/trial.cpp once for each <key>. Sets <out> to its error, or to "".
-# With <may_defer> the JIT loader's own compile stands in, and if that fails it comes back for this.
+# With <may_defer> the caller's own build may stand in, and if that fails it comes back for this.
 function(_opbuilder_cached_trial out may_defer compiler key)
   _opbuilder_load_only(torch stamp)
   _opbuilder_detail_file(source templates/trial.cpp)

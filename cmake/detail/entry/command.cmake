@@ -1,6 +1,6 @@
 # What the scripts behind the commands of `opbuilder` share. Each takes OUTPUT and
 # Python3_EXECUTABLE.
-_opbuilder_include(backends/all explain/record)
+_opbuilder_include(backends/all explain/installers explain/record)
 
 # <name> decides only how a fix is worded.
 macro(_opbuilder_start_command name)
@@ -9,6 +9,16 @@ macro(_opbuilder_start_command name)
   set(_opbuilder_subcommand ${name})
   set(_opbuilder_quiet TRUE)
 endmacro()
+
+# The start of a command that installs into the chosen environment, or "" if that is not conda's.
+function(_opbuilder_own_conda_install out)
+  _opbuilder_load_only(python prefix)
+  set(${out} "")
+  if(IS_DIRECTORY "${python_prefix}/conda-meta")
+    _opbuilder_conda_install(${out})
+  endif()
+  return(PROPAGATE ${out})
+endfunction()
 
 # Writes the record in OUTPUT, and beside it the JSON <private>, which only that command reads.
 function(_opbuilder_end_command text fix private)

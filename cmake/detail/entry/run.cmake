@@ -1,6 +1,6 @@
 # For `opbuilder run` and its like: chooses, and makes a view in the folder VIEWS.
 #
-# Also takes HOST_COMPILER and ARCHITECTURES.
+# Also takes HOST_COMPILER, ARCHITECTURES and _OPBUILDER_DEFER_TRIALS.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../include.cmake")
 _opbuilder_include(base/inputs base/json base/run base/state enable/commit entry/command
@@ -55,12 +55,19 @@ _opbuilder_load(jobs)
 _opbuilder_time_limit(seconds WORK)
 _opbuilder_setting(verify OPBUILDER_VERIFY ON)
 _opbuilder_launcher_settings(launcher "" FALSE)
+_opbuilder_own_conda_install(conda)
+_opbuilder_work_dir(work)
+set(untried FALSE)
+if(EXISTS "${work}/trials-deferred")
+  set(untried TRUE)
+endif()
 _opbuilder_json_object(jobs "cores:JSON=${jobs_cores}" "budget_mib:JSON=${jobs_budget_mib}"
   "cxx_mib:JSON=${jobs_cxx_mib}" "cuda_mib:JSON=${jobs_cuda_mib}"
 )
 _opbuilder_json_object(private "variables:JSON=${variables}" "no_cuda=${no_cuda_whole}"
   "architectures:LIST=${chosen}" guessed:BOOL=${guessed} "pairs:LIST=${archs_pairs}"
   "jobs:JSON=${jobs}" seconds:JSON=${seconds} verify:BOOL=${verify} "launcher:JSON=${launcher}"
+  untried:BOOL=${untried} "conda=${conda}"
 )
 _opbuilder_explain(why "${build_problem}")
 _opbuilder_end_command("${why_text}" "${why_fix}" "${private}")

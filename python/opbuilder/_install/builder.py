@@ -102,7 +102,8 @@ class Builder:
     def _metadata(self, project: Project, folder: str) -> str:
         kind = "editable" if project.is_editable else "wheel"
         say(f"preparing {project.label}")
-        project.requirements.add(project.call(f"get_requires_for_build_{kind}"))
+        if project.may_require_more:
+            project.requirements.add(project.call(f"get_requires_for_build_{kind}"))
         was_known = bool(project.name)
         info: str = project.call(f"prepare_metadata_for_build_{kind}", folder)
         project.read_metadata(Path(folder, info, "METADATA"))
@@ -121,10 +122,15 @@ class Builder:
         with zipfile.ZipFile(file) as archive:
             archive.extractall(unpacked)
         files = [path for path in unpacked.rglob("*") if path.is_file()]
-        if problem := self._left_out(project, files):
+        problem, watch = self._left_out(project, files), project.watch
+        has_binary = any(".so" in file.suffixes for file in files)
+        # A project may hide that the compiler does not work.
+        if watch and project.compiles and (problem or watch.of("failed") or not has_binary):
+            self.toolchain.try_compilers()
+        if problem:
             raise BuildError(f"{project.label}: {problem}")
 
-        record, watch = self.toolchain.record, project.watch
+        record = self.toolchain.record
         architectures = record["_private"].get("architectures") if self.toolchain.gpus else None
         wheels.add_stamp(
             file, {"torch": record["torch"]["version"], "architectures": architectures}

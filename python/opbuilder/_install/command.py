@@ -82,8 +82,8 @@ def _reinstall(installer: Installer, package: Package) -> None:
     options, source = ["--no-deps", "--force-reinstall"], rebuild.origin(package.origin)
     specs = [source or f"{package.name}=={package.version.partition('+')[0]}"]
     if rebuild.is_condas(package):
-        prefix = shlex.quote(str(installer.target.prefix))
-        fix = f"conda install -p {prefix} {shlex.quote(package.name)}"
+        conda = installer.toolchain.record["_private"]["conda"] or "conda install"
+        fix = f"{conda} {shlex.quote(package.name)}"
         raise BuildError(f"{package.name} is conda's, so pip must not replace it.\nFix: {fix}")
     if package.editable_folder:
         options, specs = [*options, f"--editable={package.editable_folder}"], []

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from .._diagnose import rebuild
 from .._diagnose.installed import Package
 from .._errors import BuildError
 from .._progress import say
@@ -20,7 +22,7 @@ from .builder import Builder
 from .pip import Pip, Unresolved
 from .progress import duration
 from .target import Layer
-from .toolchain import Toolchain
+from .toolchain import ChoiceChanged, Toolchain
 
 
 class Proven(NamedTuple):
@@ -66,6 +68,14 @@ class Installer:
                 wheels.store(wheel)
         return True
 
+    def _without_source(self, names: list[str]) -> BuildError:
+        fix = "name the address of its repository, or install it from where torch came from"
+        conda, torch = self.toolchain.record["_private"]["conda"], self.target.packages().get("torch")
+        if conda and torch and rebuild.is_condas(torch):
+            fix = f"{conda} {shlex.join(names)}"
+        start = f"no wheel of {' and '.join(names)} fits"
+        return BuildError(f"{start}, and pip's index has no source package that does.\nFix: {fix}")
+
     def prove(self, options: Sequence[str], specs: Sequence[str]) -> Proven:
         passed_over: dict[str, str] = {}
         self.builder.is_closed = False
@@ -73,8 +83,12 @@ class Installer:
             arguments = [*options, *(f"--no-binary={name}" for name in passed_over), "--", *specs]
             try:
                 layer, planned = self._stage(arguments)
+            except ChoiceChanged:
+                self.builder = Builder(self.pip, self.toolchain, self.builder.use_cache)
+                continue
             except BuildError as error:
-                raise _without_source(error, passed_over) from None
+                is_final = passed_over and isinstance(error, Unresolved)
+                raise self._without_source([*passed_over]) if is_final else error from None
             packages = layer.own_packages()
             ready = [
                 package for name, package in packages.items() if name not in self.builder.given
@@ -137,13 +151,3 @@ class Installer:
             for draft in [shutil.copy(file, drafts) for file in sorted(Path(made).iterdir())]:
                 os.replace(draft, folder / Path(draft).name)
                 print(folder / Path(draft).name)
-
-
-def _without_source(error: BuildError, passed_over: dict[str, str]) -> BuildError:
-    if not isinstance(error, Unresolved) or not passed_over:
-        return error
-    names = " and ".join(passed_over)
-    return BuildError(
-        f"no wheel of {names} fits, and pip's index has no source package that does.\n"
-        "Fix: name the address of its repository, or install it from where torch came from"
-    )

@@ -16,7 +16,7 @@ import pyproject_hooks
 from .. import _runtime, _settings
 from .._diagnose.proof import gpu_name
 from .._errors import BuildError
-from .._run import outcome
+from .._run import first_error, outcome
 from .._run.variables import Choices
 from .._run.watch import Watch, make_plan
 from .._runtime.foreign import cuda_sources, hooks
@@ -79,10 +79,15 @@ class Project:
             raise BuildError(f"{start}: {refusal}")
 
     @cached_property
-    def choices(self) -> Choices | None:
+    def compiles(self) -> bool:
         names = (name for _, _, names in os.walk(self.source) for name in names)
-        compiles = any(name.endswith(COMPILED) for name in names)
-        return self.toolchain.choices(compiles, any(cuda_sources.find(self.source)))
+        return any(name.endswith(COMPILED) for name in names)
+
+    @cached_property
+    def choices(self) -> Choices | None:
+        has_cuda = any(cuda_sources.find(self.source))
+        is_temporary = self.source.is_relative_to(self.pip.folder)
+        return self.toolchain.choices(self.compiles, has_cuda, is_temporary)
 
     @cached_property
     def requirements(self) -> Requirements:
@@ -90,6 +95,17 @@ class Project:
         declared = self._pyproject.get("build-system", {}).get("requires")
         requirements.add(DEFAULT_REQUIREMENTS if declared is None else declared)
         return requirements
+
+    @property
+    def may_require_more(self) -> bool:
+        """To ask its backend takes an import of torch. Setuptools only passes on a keyword."""
+        if not self._backend.startswith("setuptools.build_meta"):
+            return True
+        files = (file for pattern in ("*.py", "*.cfg") for file in self.source.rglob(pattern))
+        # Older ones ask for wheel.
+        return not self.requirements.has("setuptools>=70.1") or any(
+            b"setup_requires" in file.read_bytes() for file in files if file.is_file()
+        )
 
     @property
     def has_torch_beside_it(self) -> bool:
@@ -187,6 +203,8 @@ class Project:
             except _Failed as error:
                 (output,) = error.args
             if not self.requirements.add_undeclared(output):
+                if self.compiles and not first_error.NO_SPACE.search(output):
+                    self.toolchain.try_compilers()
                 reason = outcome.of_failure(self.watch, self.toolchain.record, self.source, output)
                 raise BuildError(f"{self.label}: {reason}")
 

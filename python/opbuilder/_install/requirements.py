@@ -32,7 +32,8 @@ class Requirements:
         self.notes: list[str] = []
         self._asked: list[str] = []
 
-    def _is_there(self, requirement: Requirement) -> bool:
+    def has(self, text: str) -> bool:
+        requirement = Requirement(text)
         packages = {**self.pip.target.packages(), **self.layer.own_packages()}
         package = packages.get(recipe.requirement_name(requirement.name))
         is_plain = not (requirement.url or requirement.extras)
@@ -45,7 +46,7 @@ class Requirements:
             name = recipe.requirement_name(text) if isinstance(text, str) else ""
             if not name:
                 raise BuildError(f"its build requirement {text!r} is not valid")
-            if text in self._asked or self._is_there(Requirement(text)):
+            if text in self._asked or self.has(text):
                 continue
             if name == "torch" or name in self.pip.target.torch_pins:
                 if name in self.pip.target.torch_pins:
@@ -62,7 +63,7 @@ class Requirements:
         """Whether a failed build's `output` asks for one more, which has now been added."""
         missing = re.findall(r"ModuleNotFoundError: No module named '(\w+)'", output)
         name = TAKEN_FOR_GRANTED.get(missing[-1]) if missing else None
-        if not name or name in self._asked or self._is_there(Requirement(name)):
+        if not name or name in self._asked or self.has(name):
             return False
         self.add([name])
         self.notes.append(f"gave its build {name}, which it does not declare")

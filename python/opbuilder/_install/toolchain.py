@@ -24,16 +24,25 @@ def _agrees_to_download(packages: Sequence[str]) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
+class ChoiceChanged(Exception):
+    """A trial compile has ruled out a compiler that a build has used."""
+
+
 class Toolchain:
     def __init__(
         self, python: str | None, host_compiler: str | None, arch: list[str] | None, provision: bool
     ) -> None:
         self._options, self._provision = (python, host_compiler, arch), provision
         self._is_reported = False
+        # They take longer than a small package, whose build shows the same.
+        self._choose(defer_trials=True)
+
+    def _choose(self, defer_trials: bool) -> None:
+        python = self._options[0]
         self._choices: Choices | None = None
         self._missing: list[str] = []
         try:
-            self._choices = variables.choose(*self._options)
+            self._choices = variables.choose(*self._options, defer_trials)
             self._problem = self._choices.no_cuda
         except BuildError as error:
             self._problem = str(error)
@@ -48,6 +57,17 @@ class Toolchain:
             self.record = environment.describe(record["python"]["executable"], "torch")
         if not self.record["python"]["executable"]:
             raise BuildError("no Python with torch was found.\nFix: name one with --python")
+
+    def try_compilers(self) -> None:
+        """Runs the trial compiles that were put off."""
+        before = self._choices
+        if before and before.record["_private"]["untried"]:
+            self._choose(defer_trials=False)
+            if not self._choices or self._choices.variables != before.variables:
+                if self._is_reported:
+                    say("that compiler has failed a trial compile too, so it is passed over")
+                self._is_reported = False
+                raise ChoiceChanged
 
     @property
     def gpus(self) -> list[int]:
@@ -66,8 +86,11 @@ class Toolchain:
             self._choices and "CUDA_HOME" in self._choices.variables
         )
 
-    def choices(self, compiles: bool, has_cuda: bool) -> Choices | None:
+    def choices(self, compiles: bool, has_cuda: bool, is_temporary: bool) -> Choices | None:
         """For a project with such sources. None only if it has none, and there is no compiler."""
+        if compiles and not is_temporary:
+            # A CMake cache in the user's folder would remember a wrong compiler.
+            self.try_compilers()
         if self._problem and (has_cuda or (compiles and not self._choices)):
             if not self._missing or not (self._provision or _agrees_to_download(self._missing)):
                 offer = "\nOr add --provision, to download that into the cache." * bool(

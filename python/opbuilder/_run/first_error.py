@@ -67,14 +67,14 @@ def _empty_submodules(source: Path) -> list[str]:
 
 def _of_missing(name: str, record: Record) -> Cause:
     what = f"the library lib{name[2:]}" if name.startswith("-l") else f"the header {name}"
-    prefix = record["python"]["prefix"] or ""
+    conda_install = record["_private"]["conda"]
     fix = "install the development package that has it"
     if re.match(r"THC?/|ATen/|torch/|c10/", name):
         version = record["torch"]["version"]
         return Cause(f"torch {version} has no {name}.", "use a later release, or an older torch")
     for pattern, (debian, conda) in SYSTEM_PACKAGES.items():
-        if re.fullmatch(pattern, name) and Path(prefix, "conda-meta").is_dir():
-            fix = f"conda install -p {shlex.quote(prefix)} -c conda-forge {conda}"
+        if re.fullmatch(pattern, name) and conda_install:
+            fix = f"{conda_install} {conda}"
         elif re.fullmatch(pattern, name) and Path("/etc/debian_version").exists():
             fix = f"sudo apt-get install {debian}"
     return Cause(f"{what} is not on this machine.", fix)

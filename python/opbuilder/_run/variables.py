@@ -72,12 +72,16 @@ def _spare_tools() -> str:
 
 
 def choose(
-    python: str | None, host_compiler: str | None = None, arch: Sequence[str] | None = None
+    python: str | None,
+    host_compiler: str | None = None,
+    arch: Sequence[str] | None = None,
+    defer_trials: bool = False,
 ) -> Choices:
     if os.name != "posix":
         raise BuildError("this needs a POSIX shell, so it does not work on Windows.")
     own = _users_own(os.environ)
     settings = {"VIEWS": str(_views()), "_OPBUILDER_SPARE_TOOLS": _spare_tools()}
+    settings["_OPBUILDER_DEFER_TRIALS"] = str(defer_trials)
     if host_compiler is not None:
         path = shutil.which(host_compiler, path=own.get("PATH")) or host_compiler
         settings["HOST_COMPILER"] = _cmake.cmake_path("--host-compiler", path)

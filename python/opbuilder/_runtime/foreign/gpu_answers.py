@@ -14,15 +14,19 @@ from typing import Any
 
 from . import hooks
 from . import plan as plans
+from .nvidia_smi import NOTE, name_of
 
 
 def _answers(gpus: list[int]) -> dict[str, Callable[..., object]]:
-    def capability(device: object = None) -> tuple[int, int]:
+    def number(device: object) -> int:
         index = re.search(r"\d+$", str(device))
-        return divmod(gpus[int(index[0]) if index else 0], 10)
+        return gpus[int(index[0]) if index else 0]
+
+    def capability(device: object = None) -> tuple[int, int]:
+        return divmod(number(device), 10)
 
     def name(device: object = None) -> str:
-        return "NVIDIA GPU of compute capability {}.{}".format(*capability(device))
+        return name_of(number(device))
 
     def properties(device: object = None) -> SimpleNamespace:
         major, minor = capability(device)
@@ -55,7 +59,7 @@ def attach(torch: ModuleType) -> None:
         def call(*args: object, **options: object) -> object:
             if not hooks.is_projects(sys._getframe(1)) or has_the_chosen_gpus():
                 return real(*args, **options)
-            plan.note("answered the project's questions about the GPU for the chosen architectures")
+            plan.note(NOTE)
             return answer(*args, **options)
 
         return call

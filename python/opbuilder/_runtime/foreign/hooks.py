@@ -78,6 +78,8 @@ class _Finder:
             return None
         self.busy = True
         try:
+            if project():
+                _ours("nvidia_smi").put_on_path()
             spec = importlib.util.find_spec(name)
             if name in GONE:
                 spec = _ours("old_setup").stand_in(name, spec)

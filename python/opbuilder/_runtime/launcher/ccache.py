@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from .. import cache, entries
 from ..command import NVCC_VARIABLES, options, without
 from ..foreign.plan import PROJECT
 from ..includes import read_depfile, write_depfile
+from . import steps
 from .job import Job, Settings
 from .tools import COMPILER, Tools, digest, stamp
 from .trimming import host_compiler
@@ -83,6 +83,7 @@ def run(job: Job, settings: Settings, program: str, launcher: list[str]) -> int 
         # A miss then costs no second run of the preprocessor.
         "CCACHE_DEPEND": "1",
         "_OPBUILDER_UNCACHED": shlex.join([*launcher, job.words[0]]),
+        steps.CCACHE: "" if "CCACHE_DISABLE" in os.environ else program or settings.ccache,
     }
     if not program and "CCACHE_DIR" not in os.environ:
         variables.update(_own_folder(settings))
@@ -103,7 +104,7 @@ def run(job: Job, settings: Settings, program: str, launcher: list[str]) -> int 
         command, env=environment, cwd=folder, close_fds=False, stderr=subprocess.PIPE
     )
     status = done.returncode
-    if status and re.search(rb"(?m)^ccache: ", done.stderr):
+    if status and steps.CCACHES_ERROR.search(done.stderr):
         return None
     sys.stderr.buffer.write(done.stderr)
     if not job.depfile:

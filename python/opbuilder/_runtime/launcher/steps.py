@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 Done = subprocess.CompletedProcess[bytes]
+#: Names the ccache that has called the launcher.
+CCACHE = "_OPBUILDER_CCACHE"
+CCACHES_ERROR = re.compile(rb"(?m)^ccache: ")
 
 
 def run(words: Sequence[str | Path], **variables: str) -> Done:
@@ -26,6 +30,16 @@ def in_turn(*commands: Sequence[str | Path]) -> Done:
         if done.returncode:
             break
     return done
+
+
+def cached_by_text(words: Sequence[str | Path]) -> Done:
+    """Compiles preprocessed text. Projects often build one source twice, with other macros."""
+    if program := os.environ.get(CCACHE):
+        # Ccache has set that, against a compiler that calls it again.
+        done = run(["env", "-u", "CCACHE_DISABLE", program, *words], CCACHE_NODIRECT="1")
+        if not (done.returncode and CCACHES_ERROR.search(done.stderr)):
+            return done
+    return run(words)
 
 
 @functools.cache

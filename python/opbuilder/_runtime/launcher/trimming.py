@@ -14,7 +14,7 @@ from ..command import NVCC_VARIABLES, options, without
 from . import symbols
 from .editing import Edit
 from .job import Job
-from .steps import Done, in_turn, is_gcc, run
+from .steps import Done, cached_by_text, in_turn, is_gcc, run
 from .tools import HOST_COMPILER, Tools
 
 TAG = "opbuilder_trimmed"
@@ -97,7 +97,7 @@ def _with_cxx(job: Job, trimmer: str, is_edit: bool) -> Done:
         if is_edit:
             done = Edit(_code_flags(job), job.output, trimmer).compile(text, pybind)
         else:
-            done = run([*_code_flags(job), text, "-o", job.output])
+            done = cached_by_text([*_code_flags(job), text, "-o", job.output])
         done.stderr = first.stderr + done.stderr
         return done
 
