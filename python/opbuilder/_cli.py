@@ -7,8 +7,10 @@ import importlib
 import io
 import json
 import os
+import shlex
 import sys
 import time
+from pathlib import Path
 from typing import Any, NoReturn
 
 from . import _cli_install, _installing, _settings
@@ -115,22 +117,33 @@ def _provision(args: argparse.Namespace) -> None:
     run(args.python, args.channel, args.dry_run)
 
 
+def _new(args: argparse.Namespace) -> None:
+    from ._new import create
+
+    folder = args.dest or Path(args.name)
+    create(args.name, folder)
+    print(f"Made the package {args.name}. To build it and test it:\n")
+    print(f"  cd {shlex.quote(str(folder))}\n  pip install -e '.[test]'\n  pytest")
+
+
 def _add_commands_for_other_builds(commands: Any, python: argparse.ArgumentParser) -> None:
-    choices = argparse.ArgumentParser(add_help=False, parents=[python])
+    choices = argparse.ArgumentParser(add_help=False)
     choices.add_argument("--host-compiler", metavar="PATH", help="default: one that fits")
     choices.add_argument(
         "--arch", action="append", metavar="9.0", help="default: the visible GPUs, else torch's"
     )
 
-    _cli_install.add_commands(commands, choices)
+    _cli_install.add_commands(commands, python, choices)
 
     command = commands.add_parser(
-        "run", parents=[choices], help="run another project's build with a toolkit that fits"
+        "run",
+        parents=[python, choices],
+        help="run another project's build with a toolkit that fits",
     )
     command.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
     command.set_defaults(run=_run)
 
-    command = commands.add_parser("env", parents=[choices], help="print what run would set")
+    command = commands.add_parser("env", parents=[python, choices], help="print what run would set")
     command.add_argument("--shell", choices=shells.NAMES, default="sh")
     command.set_defaults(run=_env)
 
@@ -181,6 +194,13 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(run=_torch_index)
 
     _add_commands_for_other_builds(commands, python)
+
+    command = commands.add_parser(
+        "new", help="start a package with one operator", epilog="example: opbuilder new my_ops"
+    )
+    command.add_argument("name", metavar="NAME", help="what it is imported as")
+    command.add_argument("--dest", type=Path, metavar="DIR", help="default: a folder of that name")
+    command.set_defaults(run=_new)
 
     command = commands.add_parser("build", help="compile ops ahead of time")
     command.add_argument("ops", nargs="+", metavar="MODULE[:CLASS]", help="default: all its ops")

@@ -74,10 +74,21 @@ def _install(args: argparse.Namespace) -> int:
 def _wheel(args: argparse.Namespace) -> None:
     if not _names_something(args):
         raise ValueError("wheel needs a package, as in: opbuilder wheel torch-scatter -w wheels")
-    _command().wheel(_request(args), args.wheel_dir)
+    args.python = next(iter(args.pythons), None)
+    request = _request(args)
+    is_published = len(args.pythons) > 1 or args.torch or args.manylinux or args.with_source
+    if not is_published:
+        _command().wheel(request, args.wheel_dir)
+    elif sys.platform != "win32":
+        from ._publish import command
+
+        kind = args.manylinux is not False, args.with_source
+        command.wheel(request, args.pythons, args.torch, args.wheel_dir, *kind)
 
 
-def add_commands(commands: Any, choices: argparse.ArgumentParser) -> None:
+def add_commands(
+    commands: Any, python: argparse.ArgumentParser, choices: argparse.ArgumentParser
+) -> None:
     common = argparse.ArgumentParser(add_help=False, parents=[choices])
     common.add_argument("specs", nargs="*", metavar="SPEC", help="a name, a folder or an address")
     common.add_argument(
@@ -91,7 +102,7 @@ def add_commands(commands: Any, choices: argparse.ArgumentParser) -> None:
 
     command = commands.add_parser(
         "install",
-        parents=[common],
+        parents=[python, common],
         help="build and install a package against the torch that is there",
         epilog="example: opbuilder install --arch 9.0 flash-attn",
     )
@@ -106,4 +117,23 @@ def add_commands(commands: Any, choices: argparse.ArgumentParser) -> None:
         epilog="example: opbuilder wheel --arch 9.0 flash-attn -w wheels",
     )
     command.add_argument("-w", "--wheel-dir", type=Path, default=Path(), metavar="DIR")
+    command.add_argument(
+        "--python",
+        dest="pythons",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="an environment to build for (default: this one). Repeat it for one wheel for all",
+    )
+    command.add_argument(
+        "--torch", action="append", default=[], metavar="VERSION", help="the same, in a new one"
+    )
+    command.add_argument(
+        "--manylinux",
+        action=argparse.BooleanOptionalAction,
+        help="make it ready for PyPI (default: with --torch, or with several environments)",
+    )
+    command.add_argument(
+        "--with-source", action="store_true", help="let it build itself for any other torch"
+    )
     command.set_defaults(run=_wheel)

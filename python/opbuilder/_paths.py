@@ -2,12 +2,12 @@
 
 import os
 
-_HERE = os.path.dirname(os.path.abspath(__file__))
+PACKAGE = os.path.dirname(os.path.realpath(__file__))
 # A wheel holds them inside this package. A checkout holds them at its root.
 ROOT = (
-    _HERE
-    if os.path.isdir(os.path.join(_HERE, "cmake"))
-    else os.path.dirname(os.path.dirname(_HERE))
+    PACKAGE
+    if os.path.isdir(os.path.join(PACKAGE, "cmake"))
+    else os.path.dirname(os.path.dirname(PACKAGE))
 )
 
 

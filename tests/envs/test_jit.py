@@ -71,17 +71,6 @@ def test_trimming_changes_no_result(folder):
     assert not list(jit.cache.glob("tools/*/failures/*"))
 
 
-def test_operators_cannot_be_replaced_and_say_so(folder):
-    code = '#include <torch/library.h>\nTORCH_LIBRARY(once, m) { m.def("f%d() -> ()"); }'
-    real(folder, "oldest").run(
-        f"""
-        for number in (1, 1, 2):
-            opbuilder.load_inline("m", {code!r} % number, no_implicit_headers=True)
-            print("loaded", getattr(torch.ops.once, f"f{{number}}"))
-        """
-    ).fails("loaded once.f1\nloaded once.f1", "another TORCH_LIBRARY(once)", "restart Python")
-
-
 @pytest.mark.parametrize(
     "macro", ["TORCH_LIBRARY", pytest.param("TORCH_LIBRARY_FRAGMENT", marks=pytest.mark.thorough)]
 )

@@ -49,7 +49,7 @@ def test_a_question_for_nvidia_smi(cuda_site, build):
     code = """
     def ask(*words): return subprocess.check_output(["nvidia-smi", *words], text=True)
     assert ask("--query-gpu=compute_cap", "--format=csv,noheader") == "8.6\\n9.0\\n"
-    assert ask("--query-gpu=index,compute_cap", "--format=csv", "-i", "1").endswith("cap\\n1, 9.0\\n")
+    assert ask("--query-gpu=index,compute_cap", "--format=csv", "-i1").endswith("cap\\n1, 9.0\\n")
     assert ask("-L").count("GPU ") == 4 and ask()
     """
     foreign.project(cuda_site.source, files={"k.cu": KERNEL}, code=code)

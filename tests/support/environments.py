@@ -28,12 +28,18 @@ CONDA = {
     "glibc2.17/env": "gxx_linux-64=11 sysroot_linux-64=2.17",
     "clang/env": "clangxx=23 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
     "clang20/env": "clangxx=20 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
+    "clangd/env": "clang-tools=23 clang=23",
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
     "nvjitlink12.0/env": "libnvjitlink=12.0",
     "ccache/env": "ccache=4.14",
     "cmake3.25/env": "cmake=3.25.1",
 }
-PIP = {"venvs/newest": "torch==2.16.0 numpy", "venvs/oldest": "torch==2.1.2 numpy<2"}
+PIP = {
+    "venvs/newest": "torch==2.16.0 numpy",
+    "venvs/oldest": "torch==2.1.2 numpy<2",
+    "venvs/publisher": "auditwheel patchelf uv twine py-rattler pyyaml"
+    " pyelftools pyproject-hooks packaging cmake ninja pip>=24",
+}
 
 
 def installer_env():
@@ -90,7 +96,8 @@ def get(name):
     def make():
         if relative in PIP:
             run(sys.executable, "-m", "venv", prefix).ok()
-            run(prefix / "bin/pip", "install", "-q", "--no-cache-dir", *specs.split()).ok()
+            options, env = ("-q", "--no-cache-dir"), {**os.environ, "PYTHONPATH": ""}
+            run(prefix / "bin/pip", "install", *options, *specs.split(), env=env).ok()
         else:
             create_conda(prefix, specs)
         if name == "drifted":

@@ -40,7 +40,12 @@ def torch_wheel(folder, version, build, cuda=None, **fields):
 
 
 def package(
-    folder, build_dir="build/{wheel_tag}", rebuild=True, requires=("torch",), needs="torch"
+    folder,
+    build_dir="build/{wheel_tag}",
+    rebuild=True,
+    requires=("torch",),
+    needs="torch",
+    backend="scikit_build_core.build",
 ):
     """A project whose module `m` gives the version of the torch that it was built for."""
     wanted = ["scikit-build-core>=0.10", "opbuilder", "six; python_version > '3'", *requires]
@@ -49,7 +54,7 @@ def package(
         f"""
         [build-system]
         requires = {wanted!r}
-        build-backend = "scikit_build_core.build"
+        build-backend = "{backend}"
         [project]
         name = "sample-ops"
         version = "1.0"

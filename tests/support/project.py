@@ -151,7 +151,7 @@ class Project:
         code = f"import sys; sys.path[:] = {path!r}; import opbuilder.__main__"
         folders = [*self.env["PATH"].split(os.pathsep), str(Path(self.cmake).parent)]
         tools = os.pathsep.join(dict.fromkeys(folders))
-        python = ["--python", self.python] if self.python and name != "cache" else []
+        python = ["--python", self.python] if self.python and name not in ("cache", "new") else []
         command = [*self.wrapper, sys.executable, "-B", "-c", code, name, *python, *arguments]
         return [str(word) for word in command], {
             name: str(value) for name, value in {**self.env, "PATH": tools}.items()

@@ -1,6 +1,6 @@
 # Chooses the interpreter, or a libtorch in its place.
 _opbuilder_include(base/files base/inputs base/state base/struct base/systems base/text
-  choose/libtorch choose/search probe/python
+  choose/libtorch choose/search probe/isolation probe/python
 )
 
 function(_opbuilder_interpreter_candidates out)
@@ -101,6 +101,22 @@ function(_opbuilder_environment_without_python out libtorch_root candidates)
   return(PROPAGATE ${out})
 endfunction()
 
+# An isolated build that has no torch takes the user's. <torchless> is its own interpreter. Sets
+# <out> to a candidate, or to "".
+function(_opbuilder_outside_candidate out torchless)
+  set(${out} "")
+  _opbuilder_field(path "${torchless}" path)
+  cmake_path(GET path PARENT_PATH folder)
+  _opbuilder_look_outside_of("${path}" "${folder}")
+  _opbuilder_load(outside)
+  if(outside_known AND outside_torch_stays)
+    _opbuilder_replace_env(PYTHONPATH "${outside_pythonpath}")
+    _opbuilder_replace_env(PYTHONNOUSERSITE "${outside_no_user_site}")
+    _opbuilder_add_candidates(${out} outside "${outside_python}")
+  endif()
+  return(PROPAGATE ${out})
+endfunction()
+
 # Chooses the first interpreter that has a torch, else the first that runs. Its `state` is ok,
 # broken (torch does not import), absent (no torch), none, or libtorch (the build uses one, and no
 # Python).
@@ -121,6 +137,15 @@ function(_opbuilder_choose_python out)
   )
   _opbuilder_unpack(best "${result}")
   _opbuilder_first_with(torchless "${best_candidates}" verdict has_no_torch)
+  if(best_winner STREQUAL "")
+    _opbuilder_outside_candidate(users "${torchless}")
+    if(NOT users STREQUAL "")
+      _opbuilder_search(result _opbuilder_locate_interpreter _opbuilder_judge_interpreter ""
+        "${users}"
+      )
+      _opbuilder_unpack(best "${result}")
+    endif()
+  endif()
   if(best_winner STREQUAL "" AND NOT libtorch_origin STREQUAL "")
     _opbuilder_environment_without_python(facts "${libtorch_root}" "" LIBTORCH)
     _opbuilder_struct(facts "${facts}" state=libtorch)

@@ -1,6 +1,6 @@
 # What the scripts behind the commands of `opbuilder` share. Each takes OUTPUT and
 # Python3_EXECUTABLE.
-_opbuilder_include(backends/all explain/installers explain/record)
+_opbuilder_include(backends/all base/state explain/installers explain/record)
 
 # <name> decides only how a fix is worded.
 macro(_opbuilder_start_command name)

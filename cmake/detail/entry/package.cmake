@@ -1,7 +1,7 @@
 # The steps of find_package(OpBuilder) and of TorchExtension that need not run at file scope.
 _opbuilder_include(backends/all base/files base/state base/text choose/toolkit choose/torch
-  enable/commit explain/explain explain/record explain/report explain/summary targets/toolkit
-  targets/torch
+  enable/commit explain/explain explain/record explain/report explain/summary probe/sanitizers
+  targets/toolkit targets/torch
 )
 
 _opbuilder_register_backends()
@@ -16,6 +16,7 @@ function(_opbuilder_decide_build prefix need)
       _opbuilder_report_notes("${damaged}&level=WARNING")
     endif()
     _opbuilder_watch_environment()
+    _opbuilder_sanitizer_libraries(ignored it_problem)
   endif()
   # Nothing need fit a torch that is the wrong one. A script has no target that might suit any
   # torch.

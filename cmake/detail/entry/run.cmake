@@ -3,7 +3,7 @@
 # Also takes HOST_COMPILER, ARCHITECTURES and _OPBUILDER_DEFER_TRIALS.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../include.cmake")
-_opbuilder_include(base/inputs base/json base/run base/state enable/commit entry/command
+_opbuilder_include(base/files base/inputs base/json base/run base/state enable/commit entry/command
   entry/package explain/explain foreign/variables foreign/view probe/architectures targets/launcher
 )
 

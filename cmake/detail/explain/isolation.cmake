@@ -81,7 +81,7 @@ function(_opbuilder_explain_isolated_torch)
   set(
     text
     "build isolation brought ${it_building}, but ${outside_python} has ${it_installed}.
-What is built for the first would not work with the second."
+What is built for the first would not work with the second. Its author can take torch out of build-system.requires."
   )
   _opbuilder_needs_users_packages()
   return(PROPAGATE text)

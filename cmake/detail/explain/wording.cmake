@@ -38,6 +38,7 @@ endfunction()
 _opbuilder_wording(from_earlier "an earlier run")
 _opbuilder_wording(from_path "PATH")
 _opbuilder_wording(from_beside_cmake "beside cmake")
+_opbuilder_wording(from_outside "outside the isolated build")
 _opbuilder_wording(from_own "the environment")
 _opbuilder_wording(from_peer "a peer environment")
 _opbuilder_wording(from_listed "conda's list")
@@ -126,4 +127,12 @@ _opbuilder_wording(passed_toolkit "passing over the toolkit in @root@: no host c
 _opbuilder_wording(old_gpu "the GPU with sm_@gpu@ is too old for nvcc @version@.")
 _opbuilder_wording(new_gpu
   "nvcc @version@ does not know the GPU's sm_@gpu@, so it gets PTX for @nearest@"
+)
+_opbuilder_wording(unknown_sanitizer "OPBUILDER_SANITIZE=@text@ names no sanitizer.")
+_opbuilder_wording(unknown_sanitizer.fix "set it to ON, address or undefined")
+_opbuilder_wording(no_sanitizer
+  "@compiler@ has no library for the @name@ sanitizer, or its path has a blank or a colon. @found@"
+)
+_opbuilder_wording(no_sanitizer.fix
+  "install its sanitizers, such as conda-forge's libsanitizer or compiler-rt, or use another compiler"
 )

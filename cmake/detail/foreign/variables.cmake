@@ -1,6 +1,6 @@
 # The environment variables through which setuptools, torch's JIT and CMake get our choices.
 _opbuilder_include(base/files base/inputs base/json base/state base/struct foreign/architectures
-  foreign/wrappers probe/compiler targets/jobs
+  foreign/wrappers probe/compiler probe/sanitizers targets/jobs
 )
 
 function(_opbuilder_run_path out)
@@ -31,6 +31,8 @@ function(_opbuilder_run_variables out cuda)
 
   _opbuilder_run_path(PATH)
   _opbuilder_struct(all PATH "CXX=${view_folder}/${view_cxx}" MAX_JOBS=${jobs_count})
+  _opbuilder_sanitizer_variables(preloading)
+  string(APPEND all "${preloading}")
   if(view_c)
     _opbuilder_append_field(all CC "${view_folder}/${view_c}")
   endif()

@@ -1,7 +1,7 @@
 # The scripts through which a build that knows nothing of us reaches the chosen compilers.
 # They name their view as <view>, since its path follows from their text.
 _opbuilder_include(base/files base/inputs base/state base/text foreign/architectures probe/compiler
-  probe/conda probe/torch targets/added_architectures targets/compiler_options
+  probe/conda probe/sanitizers probe/torch targets/added_architectures targets/compiler_options
 )
 
 function(_opbuilder_fill_wrapper out name)
@@ -71,12 +71,13 @@ function(
   list(APPEND last ${displaced})
   list(TRANSFORM last PREPEND -idirafter)
   _opbuilder_mangling_flag(mangling ${role})
-  _opbuilder_shell_join(compile_flags ${last} ${mangling})
+  _opbuilder_sanitizer_flags(sanitizing ${role})
+  _opbuilder_shell_join(compile_flags ${last} ${mangling} ${sanitizing})
   string(PREPEND compile_flags "-isystem <view>/include -idirafter <view>/python ")
 
   _opbuilder_environment_dirs(dirs lib)
   list(TRANSFORM dirs PREPEND -L)
-  _opbuilder_shell_join(link_flags ${dirs})
+  _opbuilder_shell_join(link_flags ${dirs} ${sanitizing})
   string(PREPEND link_flags "-L<view>/lib64 -L<view>/lib64/stubs ")
   _opbuilder_is_in_peer(borrowed "${compiler}")
   if(borrowed)

@@ -3,10 +3,9 @@
 _opbuilder_include(base/files base/inputs base/json base/run base/state base/struct)
 
 # Sets <out> to the folder of that environment, or to "" if the build is not isolated.
-function(_opbuilder_isolated_folder out)
-  _opbuilder_load_only(python prefix)
+function(_opbuilder_isolated_folder out prefix)
   _opbuilder_env(path PYTHONPATH)
-  string(REPLACE "\\" "/" paths "${python_prefix}/|${path}")
+  string(REPLACE "\\" "/" paths "${prefix}/|${path}")
   string(REPEAT "[a-z0-9_]" 8 random)
   set(names "(pip|pdm)-build-env-[^/]+|build-env-${random}|builds-v[0-9]+/[^/]+")
   set(${out} "" PARENT_SCOPE)
@@ -18,12 +17,16 @@ endfunction()
 # Saves the struct `outside`, about the environment that the user works in, if the build is
 # isolated.
 function(_opbuilder_look_outside)
-  _opbuilder_load_only(python executable)
+  _opbuilder_load_only(python executable prefix)
+  _opbuilder_look_outside_of("${python_executable}" "${python_prefix}")
+endfunction()
+
+function(_opbuilder_look_outside_of interpreter prefix)
   _opbuilder_load_only(outside)
-  if(outside_known OR python_executable STREQUAL "")
+  if(outside_known OR interpreter STREQUAL "")
     return()
   endif()
-  _opbuilder_isolated_folder(folder)
+  _opbuilder_isolated_folder(folder "${prefix}")
   if(folder STREQUAL "")
     return()
   endif()
@@ -34,7 +37,7 @@ function(_opbuilder_look_outside)
   _opbuilder_work_dir(work)
   _opbuilder_runtime_command(script isolation)
   set(arguments "${work}/outside.json" "${folder}" "${CMAKE_SOURCE_DIR}")
-  _opbuilder_work(look "${python_executable}" -B ${script} ${arguments})
+  _opbuilder_work(look "${interpreter}" -B ${script} ${arguments})
   if(NOT look_status STREQUAL "0")
     message(FATAL_ERROR "OpBuilder: could not look outside the isolated build:\n${look_output}")
   endif()
@@ -46,4 +49,30 @@ function(_opbuilder_look_outside)
     _opbuilder_struct(outside "${outside}" json)
     _opbuilder_store(outside "${outside}")
   endif()
+endfunction()
+
+# Sets <out> to the words to put before a step of the build that runs the user's interpreter. With
+# WITH_TOOLS, that also sees the isolated environment's packages.
+function(_opbuilder_outside_command out)
+  set(${out} "")
+  _opbuilder_load_only(python origin)
+  if(python_origin STREQUAL "outside")
+    _opbuilder_load(outside)
+    cmake_path(CONVERT "${outside_pythonpath}" TO_CMAKE_PATH_LIST folders)
+    if(ARGC EQUAL 2)
+      cmake_path(CONVERT "${outside_packages}" TO_CMAKE_PATH_LIST tools)
+      list(APPEND folders ${tools})
+    endif()
+    list(TRANSFORM folders PREPEND "--modify;PYTHONPATH=path_list_append:")
+    set(
+      ${out}
+      "${CMAKE_COMMAND}"
+      -E
+      env
+      --unset=PYTHONPATH
+      ${folders}
+    )
+    list(APPEND ${out} "PYTHONNOUSERSITE=${outside_no_user_site}" --)
+  endif()
+  return(PROPAGATE ${out})
 endfunction()

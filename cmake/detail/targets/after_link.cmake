@@ -1,7 +1,15 @@
 # The steps after a link: the check that the binary loads, and a module's stubs.
 _opbuilder_include(base/files base/inputs base/run base/state explain/explain explain/record
-  targets/stable
+  probe/isolation probe/sanitizers targets/stable
 )
+
+# The words to put before a step that loads a binary into Python. It may be given WITH_TOOLS.
+function(_opbuilder_loading_command out)
+  _opbuilder_outside_command(outside ${ARGN})
+  _opbuilder_sanitizer_variables(variables)
+  _opbuilder_env_command(preloading "${variables}")
+  set(${out} ${outside} ${preloading} PARENT_SCOPE)
+endfunction()
 
 function(_opbuilder_add_after_link target)
   _opbuilder_load_only(python state executable)
@@ -33,12 +41,13 @@ function(_opbuilder_add_after_link target)
   endif()
   if(NOT arguments STREQUAL "")
     _opbuilder_detail_file(script verify/after_link.cmake)
+    _opbuilder_loading_command(env)
     add_custom_command(
       TARGET ${target}
       POST_BUILD
       COMMAND
-        "${CMAKE_COMMAND}" "-DBINARY=$<TARGET_FILE:${target}>" "-DMODULE=${module}" ${arguments} -P
-        "${script}"
+        ${env} "${CMAKE_COMMAND}" "-DBINARY=$<TARGET_FILE:${target}>" "-DMODULE=${module}"
+        ${arguments} -P "${script}"
       VERBATIM
     )
   endif()
@@ -46,7 +55,8 @@ endfunction()
 
 function(_opbuilder_add_stubs target destination)
   _opbuilder_load_only(python executable)
-  _opbuilder_run(tool 60 "${python_executable}" -B -c "import pybind11_stubgen")
+  _opbuilder_loading_command(env WITH_TOOLS)
+  _opbuilder_run(tool 60 ${env} "${python_executable}" -B -c "import pybind11_stubgen")
   if(NOT tool_status STREQUAL "0")
     _opbuilder_refuse_if("&code=no_stubgen" "${target}: ")
   endif()
@@ -55,7 +65,7 @@ function(_opbuilder_add_stubs target destination)
   add_custom_command(
     TARGET ${target}
     POST_BUILD
-    COMMAND "${python_executable}" -B ${script} "$<TARGET_FILE_DIR:${target}>" ${name}
+    COMMAND ${env} "${python_executable}" -B ${script} "$<TARGET_FILE_DIR:${target}>" ${name}
     VERBATIM
   )
   install(FILES "$<TARGET_FILE_DIR:${target}>/${name}.pyi" DESTINATION "${destination}")

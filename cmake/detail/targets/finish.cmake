@@ -1,10 +1,10 @@
 # Finishes our targets at the end of the configure run, when the project has done what it likes to
 # them with CMake's own commands.
 _opbuilder_include(base/backends base/state choose/backend explain/explain explain/record
-  targets/added_architectures targets/claims targets/conflicts targets/hipify targets/install
-  targets/isas targets/isolation targets/jobs targets/launcher targets/libraries
-  targets/library_names targets/linker_inputs targets/module targets/native targets/options
-  targets/properties targets/rpath targets/sources targets/stable
+  targets/added_architectures targets/claims targets/conflicts targets/debugging targets/editors
+  targets/hipify targets/install targets/isas targets/isolation targets/jobs targets/launcher
+  targets/libraries targets/library_names targets/linker_inputs targets/module targets/native
+  targets/options targets/properties targets/rpath targets/sources targets/stable
 )
 
 function(_opbuilder_finish_targets)
@@ -30,6 +30,7 @@ function(_opbuilder_finish_targets)
     _opbuilder_isolate_isas(${target})
     _opbuilder_finish_linking(${target} "${targets}")
   endforeach()
+  _opbuilder_serve_editors("${targets}")
   _opbuilder_report_linker_inputs()
   _opbuilder_write_record()
 endfunction()
@@ -37,6 +38,7 @@ endfunction()
 function(_opbuilder_finish_compiling target)
   _opbuilder_finish_isa_sources(${target})
   _opbuilder_note_native(${target})
+  _opbuilder_add_debugging_options(${target})
   _opbuilder_check_sources(cuda_sources ${target})
   _opbuilder_check_abi_flag(${target})
   _opbuilder_raise_standard(${target} CXX)

@@ -45,7 +45,8 @@ foreach(library IN LISTS LIBRARIES)
   _opbuilder_json_append(items "${item}")
 endforeach()
 registrations(registers "${BINARY}" "${OBJECTS}")
-_opbuilder_json_object(claims "label=${MODULE}" "registers:LIST=${registers}"
+file(STRINGS "${BINARY}" asan REGEX "^__asan_init$" LIMIT_COUNT 1)
+_opbuilder_json_object(claims "label=${MODULE}" "registers:LIST=${registers}" "asan:LIST=${asan}"
   "libraries:JSON=[${items}]"
 )
 

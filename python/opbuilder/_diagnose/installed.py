@@ -14,6 +14,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from .. import _loaders
 from .._runtime import fit
 from .._runtime import proof as loading
 from .._runtime.foreign.cuda_sources import ASIDE
@@ -97,22 +98,35 @@ class Package:
         binaries = self.binaries if self.name != "torch" else {}
         return [m for m, file in binaries.items() if any(map(TORCH_LIBRARY.match, file.needed))]
 
+    def _loaders_misfits(self, torch: dict[str, Any]) -> dict[loading.Module, tuple[str, ...]]:
+        """Of the extensions that have a loader."""
+        built = {m: _loaders.built_for(Binary(Path(m.file)).loader) for m in self.extensions}
+        return {module: fit.torch_misfit(facts, torch) for module, facts in built.items() if facts}
+
     def meant_for(self, torch: dict[str, Any]) -> list[loading.Module]:
         """Its extensions, less those for other releases if it brings one for each torch."""
         fits = {module: names_release(module.name, torch["version"]) for module in self.extensions}
+        fits.update({module: not why for module, why in self._loaders_misfits(torch).items()})
         return [module for module in fits if fits[module] is not False or not any(fits.values())]
 
+    @property
+    def is_tied_to_its_torch(self) -> bool:
+        """Torch keeps no C++ ABI between releases, even where every symbol is still there."""
+        symbols = (name for module in self.extensions for name in self.binaries[module].undefined)
+        return any(name.startswith("_Z") and is_torch_symbol(name) for name in symbols)
+
     def stamp_misfit(self, torch: dict[str, Any]) -> str:
-        """Torch keeps no ABI between releases, even where every symbol is still there."""
         built, here = self.stamp.get("torch"), torch["version"]
+        misfits = [*self._loaders_misfits(torch).values()]
+        if misfits and all(misfits):
+            return f"it was built for {' and '.join(dict.fromkeys(why[0] for why in misfits))}"
         if built and fit.numbers(built) != fit.numbers(here):
             reason = f"it was built for torch {built}"
         elif not built and names_release(self.version, here) is False:
             reason = "its version names another release of torch"
         else:
             return ""
-        symbols = (name for module in self.extensions for name in self.binaries[module].undefined)
-        return reason * any(name.startswith("_Z") and is_torch_symbol(name) for name in symbols)
+        return reason * self.is_tied_to_its_torch
 
 
 def packages(path: Iterable[str], suffixes: Sequence[str]) -> dict[str, Package]:

@@ -8,22 +8,24 @@ import json
 import os
 import platform
 import shutil
+import tarfile
 import tempfile
 import time
-import zipfile
 from pathlib import Path
 from typing import Any
 
 from .. import _runtime
 from .._diagnose.elf import Library, NotALibrary
+from .._diagnose.installed import STAMP
 from .._errors import BuildError
 from .._paths import ROOT
 from .._progress import say
 from .._run import outcome
 from .._runtime.foreign import cuda_sources
+from .._wheel import archive
 from . import fingerprint, wheels
 from .pip import Pip
-from .project import Project
+from .project import NoSuchHook, Project
 from .toolchain import Toolchain
 from .wheels import Wheel
 
@@ -47,10 +49,14 @@ class Builder:
         wheel = self._wheels.get(key) or self._cached(project, key)
         if not wheel and self.is_closed:
             raise BuildError(f"{project.label} changed while it was installed.\nFix: try again")
-        if call["hook"].startswith("prepare_metadata"):
-            folder = call["folder"]
-            return wheel.extract_metadata(folder) if wheel else self._metadata(project, folder)
+        asks_for_metadata = call["hook"].startswith("prepare_metadata")
+        if asks_for_metadata and not wheel:
+            # A backend may know it only once it has built the wheel.
+            with contextlib.suppress(NoSuchHook):
+                return self._metadata(project, call["folder"])
         wheel = self._wheels[key] = wheel or self._build(project, key)
+        if asks_for_metadata:
+            return wheel.extract_metadata(call["folder"])
         self.given[wheel.name] = wheel
         shutil.copy(wheel.file, call["folder"])
         return wheel.file.name
@@ -58,6 +64,15 @@ class Builder:
     def forget(self, wheel: Wheel) -> None:
         wheels.forget(wheel)
         self._wheels = {key: other for key, other in self._wheels.items() if other is not wheel}
+
+    def unpack_source(self, folder: Path) -> None:
+        """Of the last project, as its source package has it."""
+        project, _ = [*self._projects.values()][-1]
+        project.requirements.add(project.call("get_requires_for_build_sdist"))
+        made = tempfile.mkdtemp(dir=project.folder)
+        with tarfile.open(Path(made, project.call("build_sdist", made))) as source:
+            source.extractall(Path(made, "unpacked"), filter="data")
+        shutil.move(next(Path(made, "unpacked").iterdir()), folder)
 
     def _key(self, project: Project) -> str:
         choices, record, target = project.choices, self.toolchain.record, self.pip.target
@@ -118,10 +133,8 @@ class Builder:
         say(f"building {project.label}")
         hook = "build_editable" if project.is_editable else "build_wheel"
         file = Path(folder, project.call(hook, folder))
-        unpacked = Path(tempfile.mkdtemp(dir=project.folder))
-        with zipfile.ZipFile(file) as archive:
-            archive.extractall(unpacked)
-        files = [path for path in unpacked.rglob("*") if path.is_file()]
+        unpacked = archive.unpack(file, Path(tempfile.mkdtemp(dir=project.folder)))
+        files = unpacked.files
         problem, watch = self._left_out(project, files), project.watch
         has_binary = any(".so" in file.suffixes for file in files)
         # A project may hide that the compiler does not work.
@@ -132,9 +145,9 @@ class Builder:
 
         record = self.toolchain.record
         architectures = record["_private"].get("architectures") if self.toolchain.gpus else None
-        wheels.add_stamp(
-            file, {"torch": record["torch"]["version"], "architectures": architectures}
-        )
+        stamp = {"torch": record["torch"]["version"], "architectures": architectures}
+        (unpacked.info / STAMP).write_text(json.dumps(stamp))
+        unpacked.pack(file.parent)
         own = watch.of("own architecture") if watch else []
         notes = [*project.requirements.notes, *project.notes]
         notes += (f"kept {Path(e['source']).name} for its own sm_{e['names'][-1]}" for e in own)
@@ -148,7 +161,7 @@ class Builder:
             is_editable=project.is_editable,
             seconds=time.monotonic() - start,
         )
-        shutil.rmtree(unpacked)
+        shutil.rmtree(unpacked.folder)
         # Now, or a failure of the next package would cost this one too.
         wheels.store(wheel)
         return wheel

@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
 import signal
 import tempfile
 from collections.abc import Iterator
@@ -55,7 +56,7 @@ def _interrupt(number: int, _frame: object) -> None:
 
 
 @contextlib.contextmanager
-def _installer(request: Request) -> Iterator[Installer]:
+def started(request: Request) -> Iterator[Installer]:
     for spec in request.specs:
         is_place = re.search(r"[/:]|^\.|\.(whl|zip|tar|t?gz|bz2|xz)\b", spec)
         if not is_place and not recipe.requirement_name(spec):
@@ -111,26 +112,39 @@ def _repair_those_named(installer: Installer, names: set[str]) -> None:
 
 
 def install(request: Request) -> None:
-    with _installer(request) as installer:
+    with started(request) as installer:
         installer.check_may_install()
         proven = installer.prove(request.pip_options, request.specs)
         installer.install(proven)
         _repair_those_named(installer, request.names() - {p.name for p in proven.packages})
 
 
-def wheel(request: Request, folder: Path) -> None:
+def check_wheel_folder(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise ValueError(f"{folder} is no folder that wheels can be written to")
-    with _installer(request) as installer:
-        options = ["--ignore-installed", "--no-deps", *request.pip_options]
-        proven = installer.prove(options, request.specs)
-        arguments = [word for word in proven.arguments if word != "--ignore-installed"]
-        installer.save_wheels(proven, arguments, folder)
+
+
+def wheel_options(request: Request) -> list[str]:
+    return ["--ignore-installed", "--no-deps", *request.pip_options]
+
+
+def deliver(wheels: list[Path], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".opbuilder-", dir=folder) as drafts:
+        for draft in [shutil.copy(file, drafts) for file in wheels]:
+            os.replace(draft, folder / Path(draft).name)
+            print(folder / Path(draft).name)
+
+
+def wheel(request: Request, folder: Path) -> None:
+    check_wheel_folder(folder)
+    with started(request) as installer:
+        deliver(installer.wheels(installer.prove(wheel_options(request), request.specs)), folder)
 
 
 def stale(request: Request) -> int:
-    with _installer(request) as installer:
+    with started(request) as installer:
         target, toolchain = installer.target, installer.toolchain
         packages = target.packages()
         loading = verdicts.request(toolchain, target.python)
@@ -144,7 +158,7 @@ def stale(request: Request) -> int:
     for package in (packages[name] for name in broken):
         arch = request.arch or (None if toolchain.gpus else package.stamp.get("architectures"))
         try:
-            with _installer(request._replace(arch=arch)) as installer:
+            with started(request._replace(arch=arch)) as installer:
                 installer.check_may_install()
                 _reinstall(installer, package)
         except BuildError as error:

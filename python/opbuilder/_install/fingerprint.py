@@ -17,6 +17,7 @@ BUILD_FILE = re.compile(r".*\.(py|toml|cfg|cmake|sh|mk|build)|CMakeLists\.txt|[M
 READ_BY_TOOLS = re.compile(
     r"\w*(C|CXX|CPP|LD|CUDA|NVCC\w*|APPEND_|PREPEND_)FLAGS|(CMAKE|SKBUILD|SETUPTOOLS|OPBUILDER_SKIP)_\w+"
     r"|C(PLUS)?_INCLUDE_PATH|CPATH|LIBRARY_PATH|LD_RUN_PATH|FORCE_CUDA|DIST_EXTRA_CONFIG|CC|CXX"
+    r"|OPBUILDER_SANITIZE"
 )
 #: These differ between two shells, and change no wheel.
 OF_THE_SHELL = re.compile(

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import shlex
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .._diagnose import rebuild
+from .._diagnose import proof, rebuild
 from .._diagnose.installed import Package
 from .._errors import BuildError
 from .._progress import say
 from .._runtime.requirements import normal
+from .._wheel import archive, labels
 from . import transaction, verdicts, wheels
 from .builder import Builder
 from .pip import Pip, Unresolved
@@ -51,7 +50,8 @@ class Installer:
                 f"that would replace {name}, which builds are made against.\n"
                 "Fix: leave it out, with --no-deps if another package asks for it"
             )
-        layer.show_neighbours()
+        # Only now, or pip would write through these links.
+        self.target.show_packages_in(layer.site)
         return layer, planned
 
     def _has_sound_builds(self, packages: dict[str, Package], python: str) -> bool:
@@ -70,7 +70,10 @@ class Installer:
 
     def _without_source(self, names: list[str]) -> BuildError:
         fix = "name the address of its repository, or install it from where torch came from"
-        conda, torch = self.toolchain.record["_private"]["conda"], self.target.packages().get("torch")
+        conda, torch = (
+            self.toolchain.record["_private"]["conda"],
+            self.target.packages().get("torch"),
+        )
         if conda and torch and rebuild.is_condas(torch):
             fix = f"{conda} {shlex.join(names)}"
         start = f"no wheel of {' and '.join(names)} fits"
@@ -142,12 +145,25 @@ class Installer:
             )
         )
 
-    def save_wheels(self, proven: Proven, arguments: Sequence[str], folder: Path) -> None:
-        made = tempfile.mkdtemp(dir=self.pip.folder)
-        self.pip.run(self.target.python, "wheel", "-w", made, *arguments, backend=self.builder)
+    def _labelled(self, file: Path, package: Package) -> Path:
+        wheel = archive.unpack(file, Path(tempfile.mkdtemp(dir=self.pip.folder)))
+        fits = [*labels.loaders(wheel).values()]
+        if not fits and package.is_tied_to_its_torch:
+            has_gpu_code = bool(proof.codes_in(Path(m.file) for m in package.extensions))
+            fits = [labels.fit_of(self.toolchain.record["torch"], has_gpu_code)]
+        if not fits:
+            return file
+        labels.require(wheel, [fits])
+        labels.add_to_version(wheel, fits)
+        return wheel.pack(Path(tempfile.mkdtemp(dir=self.pip.folder)))
+
+    def wheels(self, proven: Proven) -> list[Path]:
+        """Those that we have built say which torch they fit."""
+        made = Path(tempfile.mkdtemp(dir=self.pip.folder))
+        arguments = [word for word in proven.arguments if word != "--ignore-installed"]
+        self.pip.run(self.target.python, "wheel", "-w", str(made), *arguments, backend=self.builder)
         self._report(proven, "proved")
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".opbuilder-", dir=folder) as drafts:
-            for draft in [shutil.copy(file, drafts) for file in sorted(Path(made).iterdir())]:
-                os.replace(draft, folder / Path(draft).name)
-                print(folder / Path(draft).name)
+        given = self.builder.given
+        ours = {given[p.name].file.name: p for p in proven.packages if p.name in given}
+        files = sorted(made.iterdir())
+        return [self._labelled(f, ours[f.name]) if f.name in ours else f for f in files]

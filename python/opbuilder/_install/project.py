@@ -13,9 +13,10 @@ from typing import Any
 
 import pyproject_hooks
 
-from .. import _runtime, _settings
+from .. import _settings
 from .._diagnose.proof import gpu_name
 from .._errors import BuildError
+from .._paths import PACKAGE, cmake_dir
 from .._run import first_error, outcome
 from .._run.variables import Choices
 from .._run.watch import Watch, make_plan
@@ -33,6 +34,10 @@ DEFAULT_REQUIREMENTS = ["setuptools>=64"]
 #: These describe the machine, and hold no source.
 SYSTEM = ("/etc", "/proc", "/sys", "/dev")
 COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx")
+
+
+class NoSuchHook(BuildError):
+    pass
 
 
 class _Failed(Exception):
@@ -146,6 +151,7 @@ class Project:
                 hooks.REQUIREMENTS: str(layer.site),
                 ccache.TEMPORARY: str(self.pip.folder),
                 "TMPDIR": tempfile.mkdtemp(dir=self.folder),
+                "OpBuilder_DIR": cmake_dir(),
                 "PYTHONUNBUFFERED": "1",
                 "PYTHONDONTWRITEBYTECODE": "1",
                 # A setup.py that calls pip changes only the temporary venv.
@@ -190,16 +196,19 @@ class Project:
             self._run,
             self.pip.target.python,
         )
+        options = {"config_settings": self.settings}
+        if hook.startswith("prepare_metadata"):
+            options["_allow_fallback"] = False
         while True:
             try:
                 with warnings.catch_warnings():
                     # They are for the project's authors.
                     warnings.simplefilter("ignore")
-                    return getattr(caller, hook)(*arguments, config_settings=self.settings)
+                    return getattr(caller, hook)(*arguments, **options)
             except pyproject_hooks.BackendUnavailable as error:
                 output = error.traceback
             except pyproject_hooks.HookMissing:
-                raise BuildError(f"{self.label}: its build backend cannot do {hook}") from None
+                raise NoSuchHook(f"{self.label}: its build backend cannot do {hook}") from None
             except _Failed as error:
                 (output,) = error.args
             if not self.requirements.add_undeclared(output):
@@ -212,7 +221,7 @@ class Project:
         """The fingerprint of each file outside its folder that its build has read."""
         record, clones = self.toolchain.record, Path(self.pip.environment["TMPDIR"])
         tools = [(record[name] or {}).get("root") for name in ("toolkit", "torch")]
-        ours = _runtime.FOLDER, os.path.dirname(pyproject_hooks.__file__), self.pip.folder
+        ours = PACKAGE, cmake_dir(), os.path.dirname(pyproject_hooks.__file__), self.pip.folder
         covered: list[str | Path] = [self.source, *SYSTEM, *filter(None, tools), *ours]
         covered.append(_settings.cache_root())
         # A repository that pip has cloned will lie elsewhere next time.

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from .._errors import BuildError
+from .._paths import PACKAGE
 from .._progress import say
 from . import recipe
 from .pip import Pip
@@ -48,6 +49,9 @@ class Requirements:
                 raise BuildError(f"its build requirement {text!r} is not valid")
             if text in self._asked or self.has(text):
                 continue
+            if name == "opbuilder":
+                self._lend_ourselves()
+                continue
             if name == "torch" or name in self.pip.target.torch_pins:
                 if name in self.pip.target.torch_pins:
                     self.notes.append(f"built against the installed {name}, and not {text}")
@@ -58,6 +62,11 @@ class Requirements:
             say(f"fetching for the build alone: {', '.join(wanted)}")
             options = "--no-user", "--no-compile", "--no-warn-conflicts", self.pip.constraints({})
             self.pip.run(self.layer.python, "install", *options, "--", *self._asked)
+
+    def _lend_ourselves(self) -> None:
+        """No other copy is sure to fit the choices that this one has made."""
+        if not (link := self.layer.site / "opbuilder").exists():
+            link.symlink_to(PACKAGE)
 
     def add_undeclared(self, output: str) -> bool:
         """Whether a failed build's `output` asks for one more, which has now been added."""

@@ -65,6 +65,11 @@ class Target:
                 names += map(recipe.requirement_name, packages[name].distribution.requires or ())
         return pins
 
+    def show_packages_in(self, folder: Path) -> None:
+        """Lets an RPATH that starts at $ORIGIN find there what it will find here."""
+        for site in self.sites:
+            _link_folders(Path(site), folder)
+
 
 class Layer:
     """A venv that sees all of the target's packages. Pip changes none of those through it."""
@@ -93,14 +98,6 @@ class Layer:
             if not re.match(r"(?i)python|activate|pip3?$", program.name):
                 (folder / program.name).symlink_to(program)
         return folder
-
-    def show_neighbours(self) -> None:
-        """Lets an RPATH that starts at $ORIGIN find what it will find in the target.
-
-        Only once pip has done, which would write through these links.
-        """
-        for site in self.target.sites:
-            _link_folders(Path(site), self.site)
 
 
 def _link_folders(real: Path, layer: Path) -> None:

@@ -17,7 +17,9 @@ from .wheels import Wheel
 
 def request(toolchain: Toolchain, python: str) -> loading.Request:
     record = toolchain.record
-    return loading.Request(python, driver_stub(record), record["_private"]["seconds"])
+    ours = (record["_private"].get("variables") or {}).items()
+    sanitizing = tuple(pair for pair in ours if pair[0] in ("LD_PRELOAD", "ASAN_OPTIONS"))
+    return loading.Request(python, driver_stub(record), record["_private"]["seconds"], sanitizing)
 
 
 def _missing_modules(package: Package, toolchain: Toolchain) -> str:

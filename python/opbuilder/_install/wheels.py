@@ -5,9 +5,7 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import hashlib
 import json
 import shutil
 import zipfile
@@ -15,7 +13,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import _settings
-from .._diagnose.installed import STAMP
 from .._runtime import cache, entries
 from .._runtime.requirements import normal
 from . import fingerprint
@@ -56,24 +53,6 @@ class Wheel:
 def _dist_info(archive: zipfile.ZipFile) -> str:
     tops = (name.partition("/")[0] for name in archive.namelist())
     return next(top for top in tops if top.endswith(".dist-info"))
-
-
-def add_stamp(file: Path, facts: dict[str, object]) -> None:
-    """Says in the wheel what it was built for."""
-    data, draft = json.dumps(facts).encode(), file.with_suffix(".draft")
-    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-    with zipfile.ZipFile(file) as old, zipfile.ZipFile(draft, "w") as new:
-        info = _dist_info(old)
-        record = old.getinfo(f"{info}/RECORD")
-        for member in old.infolist():
-            if member.filename not in (record.filename, f"{info}/{STAMP}"):
-                new.writestr(member, old.read(member))
-        stamp = zipfile.ZipInfo(f"{info}/{STAMP}", record.date_time)
-        stamp.external_attr = 0o644 << 16
-        new.writestr(stamp, data)
-        row = f"{stamp.filename},sha256={digest},{len(data)}\n"
-        new.writestr(record, row.encode() + old.read(record))
-    draft.replace(file)
 
 
 def _entry(key: str) -> Path:

@@ -20,6 +20,10 @@ _lock = threading.RLock()
 _modules: dict[str, ModuleType] = {}
 _opened: dict[str, tuple[str, ctypes.CDLL]] = {}
 _loads_by_name: dict[str, int] = {}
+#: By a module's name: the identity, the cache entry and the claims of its last build.
+_latest: dict[str, tuple[str, object, dict[str, Any]]] = {}
+#: The identities whose files are loaded, but no longer serve.
+_retired: set[str] = set()
 
 
 def claims_of(build: Build, module: dict[str, Any]) -> dict[str, Any]:
@@ -34,11 +38,15 @@ def claims_of(build: Build, module: dict[str, Any]) -> dict[str, Any]:
     return {**module["claims"], "libraries": libraries}
 
 
-def _open(path: str, name: str, wanted: dict[str, Any], dll_dirs: list[str]) -> ctypes.CDLL:
+def _check(name: str, path: str, wanted: dict[str, Any]) -> dict[str, Any]:
     try:
-        claimed = claims.check_claims(name, path, wanted)
+        return claims.check_claims(name, path, wanted)
     except ImportError as error:
         raise BuildError(str(error)) from None
+
+
+def _open(path: str, name: str, wanted: dict[str, Any], dll_dirs: list[str]) -> ctypes.CDLL:
+    claimed = _check(name, path, wanted)
     if sys.platform == "win32":
         from .._runtime import dlls
 
@@ -121,6 +129,40 @@ def load_binary(
         return _modules[path]
 
 
+def _copy(path: str) -> str:
+    """The dynamic loader runs a file's registrations only the first time that it is opened."""
+    import atexit
+    import shutil
+    import tempfile
+
+    folder, owner = tempfile.mkdtemp(prefix="opbuilder-"), os.getpid()
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return str(shutil.copy(path, folder))
+
+
+def _retire_latest(name: str, path: str, entry: object, wanted: dict[str, Any]) -> None:
+    from . import replacing
+
+    identity, old_entry, old_claims = _latest[name]
+    if identity not in _opened:
+        return
+    old_path, old = _opened[identity]
+    _check(name, path, {**wanted, "registers": []})
+    # Or else it is another library of the same name.
+    is_heir = entry == old_entry or {*old_claims["registers"]} & {*wanted["registers"]}
+    had_operators = is_heir and replacing.retire_operators(name, old, path)
+    for registration in old_claims["registers"] if had_operators else ():
+        del claims.held()[f"{registration} for {old_claims['label']}"]
+    if replacing.retire_classes(name, old, _modules.get(old_path)) or had_operators:
+        del _opened[identity]
+        _retired.add(identity)
+
+
 def load(build: Build, request: Request) -> Any:
     name, kind = request.name, request.kind
     if kind == "program":
@@ -133,4 +175,12 @@ def load(build: Build, request: Request) -> Any:
     path = str(build.folder / binary)
     dll_dirs = chosen.get("dll_dirs", [])
     wanted = claims_of(build, chosen)
-    return load_binary(path, identity, chosen["name"], wanted, kind == "module", dll_dirs)
+    name = chosen["name"]
+    with _lock:
+        if sys.platform == "linux" and name in _latest and _latest[name][0] != identity:
+            _retire_latest(name, path, build.entry, wanted)
+        if identity in _retired and identity not in _opened:
+            path = _copy(path)
+        loaded = load_binary(path, identity, name, wanted, kind == "module", dll_dirs)
+        _latest[name] = identity, build.entry, wanted
+    return loaded

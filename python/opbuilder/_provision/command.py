@@ -71,11 +71,14 @@ def _fetch(wanted: dict[str, Any], channels: list[str]) -> None:
     say(f"installed in {prefix}")
 
 
-def fetch(wanted: dict[str, Any], environment: str, channel: str | None = None) -> None:
-    """With the mirrors that the conda `environment` would use."""
-    config = mirrors.settings(environment)
-    mirrors.export_network_settings(config)
-    _fetch(wanted, [channel] if channel else mirrors.channels(config))
+def fetch(wanted: dict[str, Any], environment: str, channel: str | None = None) -> Path:
+    """Its prefix. With the mirrors that the conda `environment` would use."""
+    if not _prefix(wanted).exists() or cache.open_to_all(_prefix(wanted)):
+        config = mirrors.settings(environment)
+        mirrors.export_network_settings(config)
+        _fetch(wanted, [channel] if channel else mirrors.channels(config))
+    entries.keep_those_named(_settings.cache_root(), str(_prefix(wanted)))
+    return _prefix(wanted)
 
 
 def run(python: str | None, channel: str | None, dry_run: bool) -> None:

@@ -42,6 +42,15 @@ def check_claims(name: str, path: str, claims: dict[str, Any]) -> dict[str, Any]
     """Returns what to add to held() once `path` is open. `claims` is from list_claims.cmake."""
     if not os.path.exists(path):
         return {}  # Opening it will say so.
+    needs_asan = claims.get("asan") and "link_order" not in os.environ.get("ASAN_OPTIONS", "")
+    if needs_asan and not hasattr(ctypes.CDLL(None), "__asan_init"):
+        # Opening it would end the process.
+        raise ImportError(
+            f"{name} was built with AddressSanitizer, whose library must be loaded before all "
+            "others.\nFix: start Python with: OPBUILDER_SANITIZE=ON opbuilder run -- python",
+            name=name,
+            path=path,
+        )
     status = os.stat(path)
     content = [status.st_ino, status.st_size, status.st_mtime_ns]
     wanted: dict[str, Any] = {f"build of {os.path.realpath(path)}": content}

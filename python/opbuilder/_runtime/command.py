@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -32,6 +33,13 @@ def options(words: Sequence[str], *names: str) -> Iterator[tuple[range, str]]:
 
 def without(words: Sequence[str], places: Sequence[range]) -> list[str]:
     return [word for at, word in enumerate(words) if not any(at in place for place in places)]
+
+
+def spelt_out(words: Sequence[str], folder: Path = Path()) -> list[str]:
+    """With the flags of nvcc's options files in place of those."""
+    files = list(options(words, "--options-file", "-optf"))
+    texts = (os.fsdecode((folder / name).read_bytes()) for _, name in files)
+    return [*without(words, [place for place, _ in files]), *shlex.split(" ".join(texts))]
 
 
 class Command:

@@ -4,6 +4,7 @@
 <root>/tools/<entry>/, <root>/objects/<entry>/  the same, of the trimmer and of ccache
 <root>/wheels/<entry>/, <root>/logs/<entry>/    the same, of `opbuilder install`
 <root>/views/, provisioned/, downloads/         for other projects' builds, until it is cleared
+<root>/environments/<entry>/                    the same, of `opbuilder wheel --torch`
 <root>/locks/<entry>                            says that we made that entry, and is its lock
 <root>/locks/<entry>@<process>                  says that a process uses it
 """
@@ -23,7 +24,7 @@ from . import cache, locks
 #: Nothing writes "headers", but those that a release has left are large.
 KINDS = ("jit", "tools", "objects", "wheels", "logs", "headers")
 #: A shell or a running build may be using these, or they were downloaded. They have no limit.
-KEPT_KINDS = ("views", "provisioned", "downloads")
+KEPT_KINDS = ("views", "provisioned", "downloads", "environments")
 
 
 class Entry(NamedTuple):

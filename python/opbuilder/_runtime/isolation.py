@@ -145,6 +145,10 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
             for text in choices
         ),
         "torch_stays": stays,
+        "wanted": wanted or ["torch"],
+        "pythonpath": env.get("PYTHONPATH", ""),
+        "no_user_site": env.get("PYTHONNOUSERSITE", ""),
+        "packages": os.pathsep.join(map(str, package_folders())),
         **{f"torch_{field}": value for field, value in torch.items()},
     }
 

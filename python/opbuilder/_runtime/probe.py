@@ -91,7 +91,8 @@ def describe_python() -> Facts:
         "odd_wheels": wheels.describe(folders),
         "depends": unique(
             [
-                *(str(f) for f in folders if f.name.endswith("-packages")),
+                # Also those that pip has yet to make.
+                *(entry for entry in sys.path if Path(entry).name.endswith("-packages")),
                 # A project's own folder on PYTHONPATH changes all the time.
                 *(str(f / name) for f in folders for name in ("torch", "nvidia", "pybind11")),
                 *(str(lib) for f in folders for lib in sorted(f.glob("nvidia/*/lib"))),

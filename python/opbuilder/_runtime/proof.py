@@ -31,6 +31,8 @@ class Request(NamedTuple):
     python: str
     driver_stub: str
     seconds: int
+    #: What a sanitizer needs in the environment.
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 def errors(
@@ -40,6 +42,7 @@ def errors(
     environment: Mapping[str, str] | None = None,
 ) -> list[str]:
     command = [request.python, "-B", MAIN, "proof", json.dumps([request, modules, before_torch])]
+    environment = {**(environment or os.environ), **dict(request.variables)}
     # A file, since a process that a module starts would hold a pipe open.
     with tempfile.TemporaryFile() as log:
         subprocess.call(

@@ -1,6 +1,8 @@
 """Runs a compiler for a build that knows nothing of OpBuilder.
 
-Usage: foreign.supervise COMMAND...
+Usage: foreign.supervise [--watch] COMMAND...
+
+With --watch it only reports what the command has compiled.
 """
 
 from __future__ import annotations
@@ -20,6 +22,21 @@ assert sys.platform != "win32"
 MOST_OUTPUT = 200_000
 
 
+def _report(plan: Plan, command: Command) -> None:
+    names = narrowing.read(command.words).names if command.is_nvcc else None
+    plan.report("compiled", source=os.path.abspath(command.sources[0]), architectures=names)
+    if plan.makes_wheel:
+        torch = os.path.join(plan.site_packages, "torch", "")
+        plan.report("read", files=[f for f in command.inputs() if not f.startswith(torch)])
+
+
+def _watch(plan: Plan | None, command: Command) -> int:
+    status = subprocess.call(command.words, close_fds=False)
+    if plan and command.compiles and not status:
+        _report(plan, command)
+    return status if status >= 0 else 128 - status
+
+
 def _compile(plan: Plan, command: Command) -> int:
     outcome = compiling.compile_one(plan, command)
     sys.stdout.buffer.write(outcome.stdout)
@@ -29,11 +46,7 @@ def _compile(plan: Plan, command: Command) -> int:
         output, memory = outcome.text[:MOST_OUTPUT], outcome.ran_out_of_memory
         plan.report("failed", source=source, output=output, out_of_memory=memory)
         return outcome.status if outcome.status > 0 else 128 - outcome.status
-    names = narrowing.read(command.words).names if command.is_nvcc else None
-    plan.report("compiled", source=source, architectures=names)
-    if plan.makes_wheel:
-        torch = os.path.join(plan.site_packages, "torch", "")
-        plan.report("read", files=[f for f in command.inputs() if not f.startswith(torch)])
+    _report(plan, command)
     return 0
 
 
@@ -44,6 +57,8 @@ def main() -> int:
     # nvcc calls the host compiler's wrapper in turn.
     os.environ.pop(plans.SUPERVISOR, None)
     command, plan = Command(sys.argv[1:]), plans.load()
+    if command.words[0] == "--watch":
+        return _watch(plan, Command(command.words[1:]))
     if plan and linking.is_extension(command):
         linked = Command(linking.with_rpath(plan, command))
         if linked.compiles:

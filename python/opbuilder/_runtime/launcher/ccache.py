@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from .. import cache, entries
-from ..command import NVCC_VARIABLES, options, without
+from ..command import NVCC_VARIABLES, spelt_out
 from ..foreign.plan import PROJECT
 from ..includes import read_depfile, write_depfile
 from . import steps
@@ -52,11 +52,7 @@ def _moving_project() -> Path | None:
 
 def _from_anywhere(job: Job) -> Job | None:
     """The same command, if it can run in another folder. CMake's can."""
-    files = list(options(job.words, "--options-file"))
-    words = without(job.words, [place for place, _ in files])
-    for _, name in files:
-        words += shlex.split(os.fsdecode(Path(name).read_bytes()))
-    job = Job(words).with_output(os.path.abspath(job.output))
+    job = Job(spelt_out(job.words)).with_output(os.path.abspath(job.output))
     job = job.with_depfile(os.path.abspath(job.depfile))
     target = job.value("-MT")
     values = (word.removeprefix("-I").rpartition("=")[2] for word in job.words if word != target)

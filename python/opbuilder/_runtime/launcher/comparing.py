@@ -8,7 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from . import symbols, trimming
+from .. import symbols
+from . import trimming
 from .job import Job
 from .tools import Tools
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ..command import NVCC_VARIABLES, Command, options, without
+from ..command import NVCC_VARIABLES, Command, options, spelt_out, without
 from ..includes import include_folders
 
 DEPENDENCY_SWITCHES = (
@@ -47,10 +47,8 @@ class Job(Command):
         """With those that nvcc takes from files and variables."""
         if not self.is_nvcc:
             return self.words
-        texts = [os.environ.get(name, "") for name in NVCC_VARIABLES]
-        files = options(self.words, "--options-file", "-optf")
-        texts += (os.fsdecode(Path(name).read_bytes()) for _, name in files)
-        return [*self.words, *shlex.split(" ".join(texts))]
+        ambient = " ".join(os.environ.get(name, "") for name in NVCC_VARIABLES)
+        return [*spelt_out(self.words), *shlex.split(ambient)]
 
     @property
     def is_plain(self) -> bool:

@@ -10,8 +10,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .. import symbols
 from ..command import NVCC_VARIABLES, options, without
-from . import symbols
 from .editing import Edit
 from .job import Job
 from .steps import Done, cached_by_text, in_turn, is_gcc, run

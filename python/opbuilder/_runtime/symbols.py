@@ -1,4 +1,4 @@
-"""The symbols of a 64-bit ELF object. A build may have no package or program that reads them."""
+"""The symbols of a 64-bit ELF file. A build may have no package or program that reads them."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 SYMBOL_TABLE = 2
+OBJECT = 1
 
 
 class Symbol(NamedTuple):
     name: str
     is_global: bool
     is_defined: bool
+    is_variable: bool
+    address: int
 
 
 def read(path: str | Path) -> list[Symbol]:
@@ -33,7 +36,8 @@ def read(path: str | Path) -> list[Symbol]:
     symbols = []
     for _, offset, size, names in tables:
         names = section(names)[1]
-        for name, kind, place in struct.iter_unpack("<IBxH16x", data[offset : offset + size]):
+        rows = struct.iter_unpack("<IBxHQ8x", data[offset : offset + size])
+        for name, kind, place, address in rows:
             text = data[names + name : data.index(0, names + name)].decode(errors="replace")
-            symbols.append(Symbol(text, kind >> 4 != 0, place != 0))
+            symbols.append(Symbol(text, kind >> 4 != 0, place != 0, kind & 15 == OBJECT, address))
     return symbols

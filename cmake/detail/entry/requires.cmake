@@ -1,0 +1,17 @@
+# For opbuilder.build_meta: the torch that an isolated build must be given, if it finds none.
+cmake_minimum_required(VERSION 3.25...4.1)
+include("${CMAKE_CURRENT_LIST_DIR}/../include.cmake")
+_opbuilder_include(base/json base/state enable/commit entry/command)
+
+_opbuilder_start_command(requires)
+_opbuilder_decide(ignored TORCH OFF)
+_opbuilder_load_only(python state)
+_opbuilder_load_only(outside json)
+set(requires "[]")
+if(python_state STREQUAL "absent" AND outside_known)
+  string(JSON requires GET "${outside_json}" wanted)
+elseif(python_state STREQUAL "absent")
+  set(requires "[\"torch\"]")
+endif()
+_opbuilder_json_object(private "requires:JSON=${requires}")
+_opbuilder_end_command("" "" "${private}")

@@ -1,0 +1,1 @@
+"""One wheel for several torches, as PyPI takes it."""
