@@ -21,7 +21,7 @@ import torch
 try:
     torch.ops.faults.fail()
 except RuntimeError as error:
-    print(error)
+    print(error, flush=True)
 torch.ops.faults.add(2**63 - 1)
 torch.ops.faults.peek(4)
 """

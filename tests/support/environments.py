@@ -28,7 +28,7 @@ CONDA = {
     "glibc2.17/env": "gxx_linux-64=11 sysroot_linux-64=2.17",
     "clang/env": "clangxx=23 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
     "clang20/env": "clangxx=20 libstdcxx-devel_linux-64=12 libgcc-devel_linux-64=12",
-    "clangd/env": "clang-tools=23 clang=23",
+    "clangd/env": "clang-tools=22 clang=22",
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
     "nvjitlink12.0/env": "libnvjitlink=12.0",
     "ccache/env": "ccache=4.14",

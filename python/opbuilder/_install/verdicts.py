@@ -18,7 +18,7 @@ from .wheels import Wheel
 def request(toolchain: Toolchain, python: str) -> loading.Request:
     record = toolchain.record
     ours = (record["_private"].get("variables") or {}).items()
-    sanitizing = tuple(pair for pair in ours if pair[0] in ("LD_PRELOAD", "ASAN_OPTIONS"))
+    sanitizing = tuple(pair for pair in ours if pair[0].startswith(("LD_", "ASAN_")))
     return loading.Request(python, driver_stub(record), record["_private"]["seconds"], sanitizing)
 
 
