@@ -17,7 +17,7 @@ LEFT_BEHIND = {"__pycache__", ".cache", ".pytest_cache", ".venv", "build", "dist
 #: Packages that it needs, its own folders, and namespaces of torch.ops.
 TAKEN = {
     *("torch", "numpy", "pytest", "opbuilder", "cmake", "ninja", "pip", "packaging"),
-    *("benchmarks", "build", "csrc", "dist", "src", "tests", "swiglu"),
+    *("benchmarks", "build", "csrc", "dist", "src", "test", "tests", "swiglu"),
     *("aten", "c10d", "inductor", "prim", "prims", "profiler", "quantized", "name"),
 }
 

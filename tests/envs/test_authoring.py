@@ -116,6 +116,8 @@ def test_one_wheel_for_two_torches(user, publish, source, folder):
 @thorough
 def test_a_wheel_with_its_source_builds_itself_for_another_torch(user, publish, source, folder):
     first, second = user(OLDEST), user(OLDER, "second")
+    lists = source / "CMakeLists.txt"
+    write(lists, lists.read_text().replace("project(sample", "project(${SKBUILD_PROJECT_NAME}"))
     publish("--python", first.prefix, "--with-source").ok()
     shutil.rmtree(source)
     (wheel,) = folder.glob("out/*")

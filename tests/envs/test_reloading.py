@@ -81,6 +81,8 @@ compiled = torch.compile(lambda x: torch.ops.edited.scale(x) + 1, fullgraph=True
 assert compiled(x) == 3
 operators(3)
 assert compiled(x) == 4
+traced = torch.compile(lambda x: torch.ops.edited.traced(x) + 1, fullgraph=True)
+for n in (5, 6): operators(n, rest='m.def("traced", &scale);'); assert traced(x) == n + 1
 operators(4, more=", int n")
 torch.library.register_fake("edited::scale", lambda x, n: torch.empty_like(x))
 assert torch.compile(lambda x: torch.ops.edited.scale(x, 0) + 1, fullgraph=True)(x) == 5
@@ -115,6 +117,21 @@ with raises(opbuilder.BuildError, "fails as it loads"):
 print(torch.ops.edited.scale(x))
 """
     real("oldest").run(LOADING + code).ok("tensor([2.])")
+
+
+@thorough
+def test_a_module_that_fails_to_start_can_be_corrected(real):
+    code = """
+text = '''#include <pybind11/pybind11.h>
+#include <torch/library.h>
+struct A {};
+TORCH_LIBRARY(edited, m) { m.def("f() -> ()"); }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { pybind11::class_<A>(m, "A"); %s; }'''
+with raises(ImportError, "too early"):
+    load(text % 'throw std::runtime_error("too early")')
+print(load(text % "").A, torch.ops.edited.f)
+"""
+    real("oldest").run(LOADING + code).ok(".A'> edited.f")
 
 
 @thorough

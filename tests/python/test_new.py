@@ -26,7 +26,7 @@ def test_a_name_that_is_no_identifier(new, folder, name):
     assert not list(folder.iterdir())
 
 
-@pytest.mark.parametrize("name", ["torch", "json", "aten"])
+@pytest.mark.parametrize("name", ["torch", "json", "test", "aten"])
 def test_a_name_that_is_taken(new, name):
     new(name).fails(f"the name {name} is taken")
 

@@ -13,13 +13,6 @@ function(_opbuilder_env out name)
   set(${out} "${value}" PARENT_SCOPE)
 endfunction()
 
-# Changes an environment variable for the rest of this run, as if the user had.
-function(_opbuilder_replace_env name value)
-  _opbuilder_env(ignored ${name})
-  set_property(GLOBAL PROPERTY _opbuilder_env.${name} "${value}")
-  set(ENV{${name}} "${value}")
-endfunction()
-
 # Reads a setting: the CMake variable, else the environment variable, else <default>.
 function(_opbuilder_setting out name default)
   _opbuilder_env(value ${name})

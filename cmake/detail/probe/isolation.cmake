@@ -51,28 +51,14 @@ function(_opbuilder_look_outside_of interpreter prefix)
   endif()
 endfunction()
 
-# Sets <out> to the words to put before a step of the build that runs the user's interpreter. With
-# WITH_TOOLS, that also sees the isolated environment's packages.
-function(_opbuilder_outside_command out)
-  set(${out} "")
-  _opbuilder_load_only(python origin)
-  if(python_origin STREQUAL "outside")
-    _opbuilder_load(outside)
-    cmake_path(CONVERT "${outside_pythonpath}" TO_CMAKE_PATH_LIST folders)
-    if(ARGC EQUAL 2)
-      cmake_path(CONVERT "${outside_packages}" TO_CMAKE_PATH_LIST tools)
-      list(APPEND folders ${tools})
-    endif()
-    list(TRANSFORM folders PREPEND "--modify;PYTHONPATH=path_list_append:")
-    set(
-      ${out}
-      "${CMAKE_COMMAND}"
-      -E
-      env
-      --unset=PYTHONPATH
-      ${folders}
-    )
-    list(APPEND ${out} "PYTHONNOUSERSITE=${outside_no_user_site}" --)
+# Sets <out> to a struct of the variables that the user's own interpreter runs with. With
+# WITH_TOOLS, it also sees the isolated environment's packages.
+function(_opbuilder_outside_variables out)
+  _opbuilder_load(outside)
+  set(PYTHONPATH "${outside_pythonpath}")
+  if(ARGC EQUAL 2)
+    set(PYTHONPATH "${outside_pythonpath_with_tools}")
   endif()
+  _opbuilder_struct(${out} PYTHONPATH "PYTHONNOUSERSITE=${outside_no_user_site}")
   return(PROPAGATE ${out})
 endfunction()

@@ -5,9 +5,10 @@ _opbuilder_include(base/cache base/files base/inputs base/json base/run base/sta
 
 # Sets <out> to a struct of the probe's `state` (ok, broken, absent, or "" if it wrote no report),
 # the structs `python` and `torch`, the `inputs` that they depend on, and how it ended: `output`,
-# `status` and `waited`.
-function(_opbuilder_probe_python out interpreter)
-  set(key "")
+# `status` and `waited`. The struct <variables> changes its environment.
+function(_opbuilder_probe_python out interpreter variables)
+  _opbuilder_env_command(env "${variables}")
+  set(key "${variables}")
   foreach(
     name
     IN
@@ -31,7 +32,9 @@ function(_opbuilder_probe_python out interpreter)
   )
   foreach(name IN LISTS names)
     _opbuilder_env(value ${name})
-    string(APPEND key "|${value}")
+    if(NOT variables MATCHES "&${name}=")
+      string(APPEND key "|${value}")
+    endif()
   endforeach()
 
   set(ending "&output=&status=0&waited=")
@@ -44,10 +47,10 @@ function(_opbuilder_probe_python out interpreter)
     file(REMOVE "${work}/probe.json")
     # Only a Python that starts gets the long time that importing torch may take.
     set(check "import sys\nif sys.version_info < (3, 10): sys.exit(sys.version)")
-    _opbuilder_ask(probe "${interpreter}" -B -c "${check}")
+    _opbuilder_ask(probe ${env} "${interpreter}" -B -c "${check}")
     if(probe_status STREQUAL "0")
       _opbuilder_runtime_command(script probe)
-      _opbuilder_work(probe "${interpreter}" -B ${script} "${work}/probe.json")
+      _opbuilder_work(probe ${env} "${interpreter}" -B ${script} "${work}/probe.json")
     endif()
     _opbuilder_pack(ending probe output status waited)
     _opbuilder_read_report(report "${work}/probe.json")

@@ -5,10 +5,14 @@ _opbuilder_include(base/files base/inputs base/run base/state explain/explain ex
 
 # The words to put before a step that loads a binary into Python. It may be given WITH_TOOLS.
 function(_opbuilder_loading_command out)
-  _opbuilder_outside_command(outside ${ARGN})
   _opbuilder_sanitizer_variables(variables)
-  _opbuilder_env_command(preloading "${variables}")
-  set(${out} ${outside} ${preloading} PARENT_SCOPE)
+  _opbuilder_load_only(python origin)
+  if(python_origin STREQUAL "outside")
+    _opbuilder_outside_variables(more ${ARGN})
+    string(APPEND variables "${more}")
+  endif()
+  _opbuilder_env_command(${out} "${variables}")
+  return(PROPAGATE ${out})
 endfunction()
 
 function(_opbuilder_add_after_link target)

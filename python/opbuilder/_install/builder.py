@@ -8,7 +8,6 @@ import json
 import os
 import platform
 import shutil
-import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -70,8 +69,7 @@ class Builder:
         project, _ = [*self._projects.values()][-1]
         project.requirements.add(project.call("get_requires_for_build_sdist"))
         made = tempfile.mkdtemp(dir=project.folder)
-        with tarfile.open(Path(made, project.call("build_sdist", made))) as source:
-            source.extractall(Path(made, "unpacked"), filter="data")
+        shutil.unpack_archive(Path(made, project.call("build_sdist", made)), Path(made, "unpacked"))
         shutil.move(next(Path(made, "unpacked").iterdir()), folder)
 
     def _key(self, project: Project) -> str:

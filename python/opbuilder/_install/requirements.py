@@ -51,6 +51,8 @@ class Requirements:
                 continue
             if name == "opbuilder":
                 self._lend_ourselves()
+                if "stubs" in Requirement(text).extras:
+                    self.add(["pybind11-stubgen"])
                 continue
             if name == "torch" or name in self.pip.target.torch_pins:
                 if name in self.pip.target.torch_pins:

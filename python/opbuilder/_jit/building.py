@@ -115,6 +115,7 @@ def _build_in(tree: Tree, space: workspace.Workspace) -> Build:
             or not all(manifest.is_unchanged(*item) for item in _scripts(state["inputs"]).items())
         )
         entries.keep_those_named(_settings.cache_root(), json.dumps(tree.record))
+    copy_compile_commands(tree.binary, entry)
     clangd.complete(tree.binary / "compile_commands.json", entry / "compile_commands.json")
     _forget_what_ninja_would_miss(tree, state)
     started = _now(tree)

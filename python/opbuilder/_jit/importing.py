@@ -8,8 +8,9 @@ import importlib.util
 import os
 import sys
 import threading
+from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._errors import BuildError
 from .._runtime import claims, cpu
@@ -20,8 +21,17 @@ _lock = threading.RLock()
 _modules: dict[str, ModuleType] = {}
 _opened: dict[str, tuple[str, ctypes.CDLL]] = {}
 _loads_by_name: dict[str, int] = {}
-#: By a module's name: the identity, the cache entry and the claims of its last build.
-_latest: dict[str, tuple[str, object, dict[str, Any]]] = {}
+
+
+class _Loaded(NamedTuple):
+    identity: str
+    entry: Path
+    claims: dict[str, Any]
+    is_module: bool
+
+
+#: The last build of each name.
+_latest: dict[str, _Loaded] = {}
 #: The identities whose files are loaded, but no longer serve.
 _retired: set[str] = set()
 
@@ -145,22 +155,21 @@ def _copy(path: str) -> str:
     return str(shutil.copy(path, folder))
 
 
-def _retire_latest(name: str, path: str, entry: object, wanted: dict[str, Any]) -> None:
+def _retire(name: str, old: _Loaded, new: _Loaded, path: str) -> None:
     from . import replacing
 
-    identity, old_entry, old_claims = _latest[name]
-    if identity not in _opened:
-        return
-    old_path, old = _opened[identity]
-    _check(name, path, {**wanted, "registers": []})
+    old_path, library = _opened[old.identity]
+    _check(name, path, {**new.claims, "registers": []})
+    before, after = {*old.claims["registers"]}, {*new.claims["registers"]}
     # Or else it is another library of the same name.
-    is_heir = entry == old_entry or {*old_claims["registers"]} & {*wanted["registers"]}
-    had_operators = is_heir and replacing.retire_operators(name, old, path)
-    for registration in old_claims["registers"] if had_operators else ():
-        del claims.held()[f"{registration} for {old_claims['label']}"]
-    if replacing.retire_classes(name, old, _modules.get(old_path)) or had_operators:
-        del _opened[identity]
-        _retired.add(identity)
+    is_heir = old.entry == new.entry or before == after or before & after
+    had_operators = is_heir and replacing.retire_operators(name, library, path)
+    for registration in before if had_operators else ():
+        del claims.held()[f"{registration} for {old.claims['label']}"]
+    had_classes = old.is_module and replacing.retire_classes(name, library, _modules.get(old_path))
+    if had_operators or (had_classes and not before):
+        del _opened[old.identity]
+        _retired.add(old.identity)
 
 
 def load(build: Build, request: Request) -> Any:
@@ -175,12 +184,16 @@ def load(build: Build, request: Request) -> Any:
     path = str(build.folder / binary)
     dll_dirs = chosen.get("dll_dirs", [])
     wanted = claims_of(build, chosen)
-    name = chosen["name"]
+    name, new = chosen["name"], _Loaded(identity, build.entry, wanted, kind == "module")
     with _lock:
-        if sys.platform == "linux" and name in _latest and _latest[name][0] != identity:
-            _retire_latest(name, path, build.entry, wanted)
+        old = _latest.get(name, new)
+        if sys.platform == "linux" and old.identity != identity and old.identity in _opened:
+            _retire(name, old, new, path)
         if identity in _retired and identity not in _opened:
             path = _copy(path)
-        loaded = load_binary(path, identity, name, wanted, kind == "module", dll_dirs)
-        _latest[name] = identity, build.entry, wanted
-    return loaded
+        try:
+            return load_binary(path, identity, name, wanted, new.is_module, dll_dirs)
+        finally:
+            # Its operators are there even if its module has failed to start.
+            if identity in _opened:
+                _latest[name] = new

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
+import importlib
 import os
 import re
 import subprocess
 import sys
 import tempfile
 from types import ModuleType
+from typing import Any
 
 from .._errors import BuildError
 from .._runtime import symbols
 from . import store
-from .request import Extension
+from .request import Extension, digest
 
 REGISTRATION = re.compile(r"_Z(?!GV).*?\d(STABLE_)?TORCH_LIBRARY_(IMPL_|FRAGMENT_)?static_init_")
 CUSTOM_CLASS = "_ZN5torch6detail10class_baseC"
@@ -91,9 +94,17 @@ def _forget_in_python(changed: list[str]) -> None:
     for name in changed:
         getattr(getattr(registry, "singleton", None), "_data", {}).pop(name, None)
         kernels -= {key for key in kernels if key.startswith(name.replace("::", "/") + "/")}
-    # A compiled graph may hold what the old code did.
+    getattr(sys.modules.get("torch.fx.operator_schemas"), "_SCHEMA_TO_SIGNATURE_CACHE", {}).clear()
+
+
+def _forget_compiled_graphs(build: str) -> None:
+    """They hold what the old code did, where torch has traced through an operator."""
     if dynamo := sys.modules.get("torch._dynamo"):
         dynamo.reset()
+    # Part of the key of those on disk. Older torches keep none of them.
+    with contextlib.suppress(ImportError, AttributeError):
+        config: Any = importlib.import_module("torch.compiler.config")
+        config.cache_key_tag += digest(build)
 
 
 def retire_operators(name: str, old: ctypes.CDLL, new: str) -> bool:
@@ -114,6 +125,7 @@ def retire_operators(name: str, old: ctypes.CDLL, new: str) -> bool:
     if answer.startswith(b"!"):
         raise _refusal(name, os.fsdecode(answer[1:]))
     _forget_in_python(answer.decode().split())
+    _forget_compiled_graphs(new)
     return True
 
 
@@ -127,8 +139,8 @@ def _has_classes(module: ModuleType) -> bool:
 
 
 def retire_classes(name: str, old: ctypes.CDLL, module: ModuleType | None) -> bool:
-    """Whether it had any."""
-    if not module or not _has_classes(module):
+    """Whether it may have had any. `module` is None if its import failed half-way."""
+    if module and not _has_classes(module):
         return False
     try:
         helper = _helper("classes")

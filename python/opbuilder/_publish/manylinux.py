@@ -21,12 +21,14 @@ from .._runtime import cache
 GCC = 11
 #: The last libstdc++ that has only the symbols which manylinux_2_28 allows.
 LIBSTDCXX = "7.5"
-#: Torch or the GPU's driver brings these, and a process must not hold a second copy.
-NOT_BUNDLED = [
-    *("torch", "c10", "caffe2", "shm.", "gomp", "iomp5", "omp.", "cuda.", "nvidia-ml", "nccl"),
-    *("cudart", "cublas", "cudnn", "cufft", "cufile", "cupti", "curand", "cusolver", "cusparse"),
-    *("nvJitLink", "nvrtc", "nvshmem", "nvToolsExt", "amdhip", "hip", "roc", "MIOpen", "rccl"),
-]
+#: The starts of the libraries that torch or the GPU's driver brings.
+NOT_BUNDLED = """
+    torch. torch_cpu. torch_cuda torch_hip. torch_python. torch_global_deps. torch_nvshmem. c10.
+    c10_ caffe2_nvrtc. shm. gomp iomp5. omp. cuda. nvidia-ml. nccl. cudart cublas cudnn cufft
+    cufile cupti curand cusolver cusparse nvJitLink nvrtc nvshmem nvToolsExt amdhip64 MIOpen.
+    rccl. hipblas hipfft hiprand hiprtc hipsolver hipsparse rocblas rocfft rocrand rocsolver
+    rocsparse
+"""
 
 
 class Toolchain(NamedTuple):
@@ -54,7 +56,12 @@ def toolchain() -> Toolchain:
 def repair(wheel: Path, folder: Path, prefixes: Sequence[Path]) -> Path:
     """It bundles other libraries, which it looks for in those environments too."""
     tag = f"manylinux_2_28_{platform.machine()}"
-    options = "--plat", tag, "--only-plat", *(f"--exclude=lib{name}*" for name in NOT_BUNDLED)
+    options = (
+        "--plat",
+        tag,
+        "--only-plat",
+        *(f"--exclude=lib{name}*" for name in NOT_BUNDLED.split()),
+    )
     paths = {
         "PATH": [os.path.dirname(_tools.find("patchelf"))],
         "AUDITWHEEL_LD_LIBRARY_PATH": [str(prefix / "lib") for prefix in prefixes],

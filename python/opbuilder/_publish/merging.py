@@ -16,11 +16,14 @@ import subprocess
 import textwrap
 from pathlib import Path
 
+from packaging.version import Version
+
 from .. import _runtime, _tools
 from .._diagnose.causes import TORCH_LIBRARY
 from .._diagnose.elf import Library, NotALibrary
 from .._diagnose.installed import STAMP
 from .._errors import BuildError
+from .._install.recipe import read_toml
 from .._wheel import labels
 from .._wheel.archive import Unpacked
 
@@ -119,6 +122,21 @@ def _copy_shared_files(builds: list[Build], merged: Unpacked) -> None:
                 )
 
 
+def _options_for(source: Path, wheel: Unpacked) -> list[str]:
+    """Its users will run CMake alone, without scikit-build-core."""
+    file = source / "pyproject.toml"
+    settings = read_toml(file).get("tool", {}).get("scikit-build", {}) if file.is_file() else {}
+    used = {"source-dir", "define", "args"} & settings.get("cmake", {}).keys()
+    if used or not (source / "CMakeLists.txt").is_file():
+        raise BuildError(
+            "--with-source needs a project that CMake builds alone, from its top folder.\n"
+            "Fix: move cmake.define, cmake.args and cmake.source-dir into a CMakeLists.txt there"
+        )
+    name, version = wheel.name_parts[:2]
+    numbers = Version(version).base_version
+    return [f"-DSKBUILD_PROJECT_NAME={name}", f"-DSKBUILD_PROJECT_VERSION={numbers}"]
+
+
 def merge(builds: list[Build], folder: Path, source: Path | None) -> Unpacked:
     """With `source`, the wheel builds itself for any other torch."""
     first = builds[0].wheel
@@ -129,6 +147,7 @@ def merge(builds: list[Build], folder: Path, source: Path | None) -> Unpacked:
     builds = sorted(builds, key=lambda build: not any(f["runtime_version"] for f in build.fits))
     for build in builds:
         build.copy_to(home / build.name)
+    options = _options_for(source, first) if source else []
     if source:
         shutil.copytree(source, home / "source")
     for loader in {build.relative(file) for build in builds for file in build.loaders}:
@@ -137,6 +156,7 @@ def merge(builds: list[Build], folder: Path, source: Path | None) -> Unpacked:
             "loader": loader.as_posix(),
             "home": os.path.relpath(home, folder / loader.parent),
             "has_source": bool(source),
+            "cmake_options": options,
             "builds": {build.name: build.fits for build in builds},
         }
         (folder / loader).parent.mkdir(parents=True, exist_ok=True)

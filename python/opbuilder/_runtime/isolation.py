@@ -131,6 +131,7 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
     # The folder that a source package was unpacked into is about to be deleted.
     release = fields(project / "PKG-INFO", "Version")
     choices = [read(project / "pyproject.toml"), *words, *map("=".join, os.environ.items())]
+    own_path = [*filter(None, [env.get("PYTHONPATH")])]
     return {
         "python": frontend.python.replace(os.sep, "/"),
         "in_back_end": any(re.search("build_(wheel|editable)", str(p.words)) for p in inside),
@@ -146,9 +147,9 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
         ),
         "torch_stays": stays,
         "wanted": wanted or ["torch"],
-        "pythonpath": env.get("PYTHONPATH", ""),
+        "pythonpath": os.pathsep.join(own_path),
+        "pythonpath_with_tools": os.pathsep.join([*own_path, *map(str, package_folders())]),
         "no_user_site": env.get("PYTHONNOUSERSITE", ""),
-        "packages": os.pathsep.join(map(str, package_folders())),
         **{f"torch_{field}": value for field, value in torch.items()},
     }
 

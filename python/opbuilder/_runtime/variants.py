@@ -1,5 +1,6 @@
 """Loads the build of a module that fits this torch. A wheel for several holds a copy of this."""
 
+import importlib
 import os
 import shlex
 import sys
@@ -20,15 +21,13 @@ def reason_against(fits: list[dict[str, Any]], others_have_gpu_code: bool) -> st
     return ""
 
 
-def build_from(source: str, name: str, problem: str) -> Any:
+def build_from(source: str, about: dict[str, Any], problem: str) -> Any:
     try:
-        import importlib
-
         opbuilder = importlib.import_module("opbuilder")
     except ImportError:
         fix = shlex.join([sys.executable, "-m", "pip", "install", "opbuilder"])
         raise ImportError(f"{problem}\nIt can build itself with OpBuilder.\nFix: {fix}") from None
-    return opbuilder.load_project(source, name)
+    return opbuilder.load_project(source, about["module"], cmake_options=about["cmake_options"])
 
 
 def load(module: dict[str, Any], about: dict[str, Any]) -> None:
@@ -50,4 +49,4 @@ def load(module: dict[str, Any], about: dict[str, Any]) -> None:
     if not about["has_source"]:
         fix = "install one of those torches, or build the package from its source"
         raise ImportError(f"{problem}\nFix: {fix}", name=name)
-    sys.modules[name] = build_from(os.path.join(home, "source"), about["module"], problem)
+    sys.modules[name] = build_from(os.path.join(home, "source"), about, problem)

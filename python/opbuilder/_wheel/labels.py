@@ -71,10 +71,11 @@ def requirement(builds: Sequence[Sequence[Fit]]) -> str:
 
 
 def require(wheel: Unpacked, builds: Sequence[Sequence[Fit]]) -> None:
-    """In place of the project's own requirement, if that has no marker and no extra."""
-    own = wheel.fields("METADATA", "Requires-Dist")
-    others = [text for text in own if not re.fullmatch(r"(?i)torch *([(<>=!~][^;]*)?", text)]
-    wheel.set_fields("METADATA", "Requires-Dist", [requirement(builds), *others])
+    """The project's own requirement stays where ours is open-ended, or it has a marker."""
+    ours, others = requirement(builds), wheel.fields("METADATA", "Requires-Dist")
+    replaced = r"(?i)torch *([(<>=!~][^;]*)?" if re.search("==|<=", ours) else "(?i)torch"
+    others = [text for text in others if not re.fullmatch(replaced, text)]
+    wheel.set_fields("METADATA", "Requires-Dist", [ours, *others])
 
 
 def add_to_version(wheel: Unpacked, fits: Sequence[Fit]) -> None:

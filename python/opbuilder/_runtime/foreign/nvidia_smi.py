@@ -37,28 +37,28 @@ def put_on_path() -> None:
         os.environ["PATH"] = os.pathsep.join([_folder(plan), *path])
 
 
-def _real(plan: Plan) -> str | None:
-    """If it sees just the chosen GPUs."""
+def _real(plan: Plan) -> tuple[str, bool]:
+    """The program if it works, and whether it sees just the chosen GPUs."""
     path = (entry for entry in os.environ["PATH"].split(os.pathsep) if entry != _folder(plan))
-    if program := shutil.which("nvidia-smi", path=os.pathsep.join(path)):
-        query = [program, "--query-gpu=compute_cap", "--format=csv,noheader"]
-        seen = subprocess.run(query, capture_output=True, text=True).stdout.replace(".", "").split()
-        if {*seen} == {*map(str, plan.gpus)}:
-            return program
-    return None
+    if not (program := shutil.which("nvidia-smi", path=os.pathsep.join(path))):
+        return "", False
+    query = [program, "--query-gpu=compute_cap", "--format=csv,noheader"]
+    done = subprocess.run(query, capture_output=True, text=True)
+    seen = done.stdout.replace(".", "").split()
+    return program * (not done.returncode), {*seen} == {*map(str, plan.gpus)}
 
 
 def main() -> None:
     if not (plan := plans.load()):
         sys.exit("nvidia-smi: the build that this stood in for has ended")
-    if program := _real(plan):
-        os.execv(program, [program, *sys.argv[1:]])
-    parser = argparse.ArgumentParser("nvidia-smi")
+    parser = argparse.ArgumentParser("nvidia-smi", add_help=False, allow_abbrev=False)
     parser.add_argument("--query-gpu", default="")
     parser.add_argument("--format", default="")
-    parser.add_argument("-i", "--id", type=int, choices=range(len(plan.gpus)))
-    parser.add_argument("-L", "--list-gpus", action="store_true")
-    asked = parser.parse_args()
+    parser.add_argument("-i", "--id")
+    asked, _ = parser.parse_known_args()
+    program, has_the_chosen_gpus = _real(plan)
+    if program and (has_the_chosen_gpus or "compute_cap" not in asked.query_gpu):
+        os.execv(program, [program, *sys.argv[1:]])
     plan.note(NOTE)
     fields = [field.strip() for field in asked.query_gpu.split(",") if field]
     if fields and "noheader" not in asked.format:
@@ -67,7 +67,7 @@ def main() -> None:
         facts = {"index": index, "count": len(plan.gpus), "compute_cap": gpu / 10}
         names = dict.fromkeys(("name", "gpu_name"), name_of(gpu))
         row = ", ".join(str({**facts, **names}.get(field, "[N/A]")) for field in fields)
-        if asked.id in (None, index):
+        if asked.id in (None, str(index)):
             print(row or f"GPU {index}: {name_of(gpu)}")
 
 
