@@ -17,6 +17,12 @@ def binary(text: str) -> str:
     return match[1] if match and is_ours(text) else ""
 
 
+def variants(text: str) -> str:
+    """The pattern of the loaders that it chooses from, in a wheel for several torches. Else ""."""
+    match = re.search(r"(?m)^# It loads one of: (.*)", text)
+    return match[1] if match and is_ours(text) else ""
+
+
 def built_for(text: str) -> dict[str, Any]:
     """What _runtime/fit.py judges by, or {} if `text` does not say."""
     match = re.search(r"(?ms)^    built_for = (\{$.*?^    \})", text)

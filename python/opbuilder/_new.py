@@ -50,5 +50,7 @@ def create(name: str, folder: Path) -> None:
                 copy.write_bytes(file.read_bytes().replace(NAME.encode(), name.encode()))
     except BaseException:
         for path in made or list(folder.iterdir()):
-            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(True)
+            if path.is_file():
+                path.unlink()
+            shutil.rmtree(path, ignore_errors=True)
         raise

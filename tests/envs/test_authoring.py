@@ -5,7 +5,7 @@ import shutil
 import zipfile
 
 import pytest
-from support import environments, installers
+from support import environments, foreign, installers
 from support.project import ROOT, run, write
 
 thorough = pytest.mark.thorough
@@ -63,6 +63,19 @@ def test_where_there_is_none_it_takes_the_one_that_comes_along(user, source, too
 
 
 @thorough
+def test_stubs_in_an_isolated_build(user, source, folder):
+    """A stand-in for the tool, which must see the user's torch."""
+    code = "import sys, torch\ndef main(_=None): sys.exit(f'stubs with torch {torch.__version__}')"
+    foreign.publish_wheel(folder / "more", "pybind11_stubgen", files={"pybind11_stubgen.py": code})
+    for name, old, new in (
+        ("pyproject.toml", "'opbuilder'", "'opbuilder[stubs]'"),
+        ("CMakeLists.txt", "SOURCES", "STUBS SOURCES"),
+    ):
+        write(source / name, (source / name).read_text().replace(old, new))
+    user(OLDER).install("pip", "-f", "more", source).fails(f"stubs with torch {OLDER}")
+
+
+@thorough
 def test_pips_cache_brings_no_torch_into_another_environment(user, source, folder):
     first, second = user(OLDER), user(OLDEST, "second")
     first.run("uv", "build", "--sdist", "--no-index", *first.links, "-o", "dist", source).ok()
@@ -101,13 +114,17 @@ def publish(folder, index, source, shared_cache):
 
 def test_one_wheel_for_two_torches(user, publish, source, folder):
     first, second, third = user(OLDEST), user(OLDER, "second"), user(PYPI, "third")
+    settings = source / "pyproject.toml"
+    write(settings, settings.read_text().replace('build-dir = ""', 'build-dir = "build"'))
     publish("--python", first.prefix, "--torch", OLDER).ok("one wheel for torch2.5.1-cp")
+    assert not (source / "build").exists()
     shutil.rmtree(source)
     (wheel,) = folder.glob("out/*")
     assert wheel.name.startswith("sample_ops-1.0-cp")
     for me, torch in ((first, OLDEST), (second, OLDER)):
         me.install("uv", wheel).ok()
         me.value().ok(f"<{torch}>")
+    assert "torch2.11" not in first.add("opbuilder").run("opbuilder", "explain", "m").ok().output
     third.install("uv", wheel, "torch==2.14.1").fails("No solution", "torch>=2.5.1")
     third.install("uv", "--no-deps", wheel).ok()
     third.value().fails("has no build for", "for torch 2.5.1, and this is torch 2.14.1", "Fix: ")

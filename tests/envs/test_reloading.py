@@ -135,6 +135,27 @@ print(load(text % "").A, torch.ops.edited.f)
 
 
 @thorough
+def test_a_gradient_stays_and_the_stable_abi_is_replaced_too(real):
+    code = """
+operators(2)
+torch.library.register_autograd("edited::scale", lambda ctx, grad: grad * 7)
+operators(3)
+result = torch.ops.edited.scale(x.requires_grad_())
+assert result == 3 and torch.autograd.grad(result, x)[0] == 7
+
+text = '''#include <torch/csrc/stable/library.h>
+int64_t get() { return %d; }
+STABLE_TORCH_LIBRARY(lasting, m) { m.def("get() -> int"); }
+STABLE_TORCH_LIBRARY_IMPL(lasting, CompositeExplicitAutograd, m) { m.impl("get", TORCH_BOX(&get)); }
+'''
+for number in (1, 2):
+    load(text % number)
+    print("got", torch.ops.lasting.get())
+"""
+    assert "Warning" not in real("newest").run(LOADING + code).ok("got 1", "got 2").output
+
+
+@thorough
 def test_a_custom_class_asks_for_a_restart(real):
     code = """
 text = "#include <torch/custom_class.h>\\nstruct A : torch::CustomClassHolder { int a = %d; };"

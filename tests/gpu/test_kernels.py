@@ -119,3 +119,14 @@ def test_a_setup_py_with_a_fixed_list_under_run(gpu):
     assert f"sm_{gpu.capability}" in codes(gpu.module("axpy")).split()
     code = f"import runpy, torch; runpy.run_path({str(gpu.source / 'run.py')!r})"
     gpu.run(gpu.python, "-c", code).ok("axpy matches torch on cuda")
+
+
+def test_the_package_that_new_makes(gpu):
+    gpu.example("starter").configure().ok()
+    gpu.build().ok()
+    prefix = gpu.install()
+    shutil.copy(gpu.source / "src/starter/__init__.py", prefix / "starter")
+    gpu.env["PYTHONPATH"] = prefix
+    tests = "-m", "pytest", "-q", "-k", "cuda", gpu.source
+    gpu.run(gpu.python, *tests).ok("16 passed")
+    sanitized(gpu, *tests).ok("16 passed", "0 errors")

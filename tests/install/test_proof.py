@@ -168,3 +168,9 @@ def test_another_release_of_torch_is_stale_even_if_it_loads(site):
     site.add("demo").ok()
     write(site.venv.torch / "version.py", "__version__ = '2.6.0'\ncuda = None")
     site.add("--stale").ok("it was built for torch 2.5.1", "built in")
+
+
+def test_a_sanitized_build_is_proven_with_its_library_preloaded(site):
+    site.env["OPBUILDER_SANITIZE"] = "address"
+    site.add(foreign.project(site.source)).ok("1 extension loads")
+    assert b"__asan_init" in site.native().read_bytes()

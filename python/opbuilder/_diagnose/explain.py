@@ -67,6 +67,7 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
         return _print_symbols(binaries)
     gpus = gpus or (record["gpus"] or {}).get("capabilities", [])
     status, found = 0, {}
+    binaries = subject.without_other_torches(binaries, record["torch"])
     for binary in subject.without_other_pythons(binaries, facts["suffixes"]):
         try:
             examination = Examination(binary, record, facts, gpus)

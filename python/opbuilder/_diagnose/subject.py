@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import _loaders, _runtime
+from .._runtime import fit
 from . import linker
 from .elf import Library, NotALibrary
 
@@ -102,9 +103,17 @@ def _is_extension(file: Path) -> bool:
         return False
 
 
+def _variants(loader: Path) -> list[Path]:
+    """The binaries that it chooses from, if it is of a wheel for several torches."""
+    pattern = _loaders.variants(text_of(loader))
+    loaders = (Path(os.path.normpath(p)) for p in loader.parent.glob(pattern)) if pattern else ()
+    return [p.with_name(name) for p in loaders if (name := _loaders.binary(text_of(p)))]
+
+
 def _in_folders(folders: list[str]) -> list[Binary]:
-    found = (Path(at, name) for top in folders for at, _, names in os.walk(top) for name in names)
-    files = sorted(file for file in found if file.suffix == ".so" and _is_extension(file))
+    found = [Path(at, name) for top in folders for at, _, names in os.walk(top) for name in names]
+    found += [binary for file in found if file.suffix == ".py" for binary in _variants(file)]
+    files = sorted({file for file in found if file.suffix == ".so" and _is_extension(file)})
     if not files:
         raise ValueError(f"{folders[0]} holds no compiled extension")
     if len(files) > MOST_BINARIES:
@@ -119,6 +128,15 @@ def without_other_pythons(binaries: list[Binary], suffixes: list[str]) -> list[B
     return [b for b, place in places.items() if b.suffix in suffixes or place not in served]
 
 
+def without_other_torches(binaries: list[Binary], torch: dict[str, Any] | None) -> list[Binary]:
+    """Of a wheel for several torches, leaves out the other builds if one is for this torch."""
+    built = {b: _loaders.built_for(b.loader) for b in binaries if ".variants/" in str(b.path)}
+    if not (torch and torch.get("version")):
+        return binaries
+    unfit = {b for b, facts in built.items() if facts and fit.torch_misfit(facts, torch)}
+    return binaries if unfit == built.keys() else [b for b in binaries if b not in unfit]
+
+
 def in_path(path: Path) -> list[Binary]:
     """The file itself, a loader's binary, or the extensions in a folder."""
     os.stat(path)  # The system says best what is wrong with a path.
@@ -128,6 +146,8 @@ def in_path(path: Path) -> list[Binary]:
         return [Binary(path)]
     if name := _loaders.binary(text_of(path)):
         return in_path(path.with_name(name))
+    if files := _variants(path):
+        return [*map(Binary, sorted(files))]
     raise ValueError(f"{path} is Python code. Name the compiled extension that it imports.")
 
 

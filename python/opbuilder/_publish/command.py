@@ -22,6 +22,8 @@ from .._runtime import proof as loading
 from .._wheel import archive
 from . import environments, manylinux, merging
 
+TEMPORARY_BUILD_DIR = "--config-settings=build-dir="
+
 
 class Variant(NamedTuple):
     build: merging.Build
@@ -96,8 +98,11 @@ def wheel(
             fix = "name an environment whose torch imports, or use --torch VERSION"
             raise BuildError(f"{record['python']['executable']} has no working torch.\nFix: {fix}")
 
-    # The wheel is for other people's GPUs. A build-dir of the project's would keep one compiler.
-    os.environ.update(CUDA_VISIBLE_DEVICES="", SKBUILD_BUILD_DIR="")
+    # The wheel is for other people's GPUs.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    if not any(option.startswith(TEMPORARY_BUILD_DIR) for option in request.options):
+        # The project's own would keep the compiler of its last build.
+        request = request._replace(options=[*request.options, TEMPORARY_BUILD_DIR])
     if is_manylinux:
         compiler, flags = manylinux.toolchain()
         request = request._replace(host_compiler=compiler)

@@ -131,6 +131,7 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
     # The folder that a source package was unpacked into is about to be deleted.
     release = fields(project / "PKG-INFO", "Version")
     choices = [read(project / "pyproject.toml"), *words, *map("=".join, os.environ.items())]
+    tools = [str(folder) for folder in package_folders() if folder.name.endswith("-packages")]
     own_path = [*filter(None, [env.get("PYTHONPATH")])]
     return {
         "python": frontend.python.replace(os.sep, "/"),
@@ -148,7 +149,7 @@ def describe(isolated: str, source: Path) -> dict[str, Any]:
         "torch_stays": stays,
         "wanted": wanted or ["torch"],
         "pythonpath": os.pathsep.join(own_path),
-        "pythonpath_with_tools": os.pathsep.join([*own_path, *map(str, package_folders())]),
+        "pythonpath_with_tools": os.pathsep.join([*own_path, *tools]),
         "no_user_site": env.get("PYTHONNOUSERSITE", ""),
         **{f"torch_{field}": value for field, value in torch.items()},
     }
