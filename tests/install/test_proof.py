@@ -100,7 +100,7 @@ def test_a_ready_wheel_is_used_only_if_it_fits(site):
 
     change_torch(site, 2)
     (wheel,) = site.index.glob("*.whl")
-    site.refuses(wheel, saying=["the wheel of demo 1.0 does not fit", "c10::release1()"])
+    site.refuses(wheel, saying=["demo 1.0+torch2.5.1 does not fit", "c10::release1()"])
     aside = shutil.move(site.index / "demo-1.0.tar.gz", site.binary)
     site.refuses("demo", saying=["no wheel of demo fits", "no source package"])
     shutil.move(aside, site.index)

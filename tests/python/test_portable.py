@@ -38,10 +38,10 @@ def test_every_module_imports(folder):
 import opbuilder
 def walk(path, prefix):
     for module in pkgutil.iter_modules(path, prefix):
-        # The first three do their work as they are imported. The others are refused on Windows.
-        if not module.name.endswith(
-            ("__main__", ".stubs", ".setuptools", "._install", ".supervise", ".compiling")
-        ):
+        # These do their work as they are imported, or need a package that only a build has.
+        apart = "__main__", ".stubs", ".setuptools", ".build_meta"
+        refused = "._install", "._publish", ".supervise", ".compiling"
+        if not module.name.endswith(apart + refused):
             imported = importlib.import_module(module.name)
             print("imported", module.name)
             walk(getattr(imported, "__path__", []), module.name + ".")
