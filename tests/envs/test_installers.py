@@ -92,8 +92,8 @@ def test_a_repository_whose_build_asks_for_no_torch(user, folder, tool, torch):
     me, source = user(torch), installers.package(folder.parent / "repository", requires=())
     commit = "git init -q . && git add . && git -c user.name=a -c user.email=a@a commit -qm a"
     me.run("sh", "-c", commit, cwd=source).ok()
-    refusal = me.install(tool, f"git+{source.as_uri()}").fails("This build is isolated")
-    me.follow(refusal).ok()
+    result = me.install(tool, f"git+{source.as_uri()}")
+    (result if torch else me.follow(result.fails("This build is isolated"))).ok()
     me.value().ok(f"<{torch or PYPI}>")
 
 
@@ -137,8 +137,7 @@ def test_a_passing_environment_of_uv_run_is_no_isolated_build(user, folder, inde
 def test_build(user, folder):
     me, source = user(CU126, "build"), installers.package(folder / "source", requires=())
     me.env["PIP_FIND_LINKS"] = me.env["UV_FIND_LINKS"] = " ".join(map(str, me.links[1::2]))
-    refusal = me.run("python", "-m", "build", source).fails("This build is isolated")
-    me.follow(refusal).ok()
+    me.run("python", "-m", "build", source).ok("outside the isolated build")
     me.add(*source.glob("dist/*.whl")).value().ok(f"<{CU126}>")
 
 
