@@ -106,6 +106,13 @@ def test_kernel_templates_across_files(cuda_site, build, flags):
     cuda_site.execute("import demo_native", folder).ok()
 
 
+def test_a_plain_kernel_of_another_file_needs_no_second_compile(cuda_site):
+    start = "template <int> struct Params {};\n__global__ void fill(Params<1>)"
+    files = {"a.cu": start + " {}", "b.cu": start + ";\nvoid launch() { fill<<<1, 1>>>({}); }"}
+    result = cuda_site.add(*ARCH, foreign.project(cuda_site.source, files=files))
+    assert "template-stub" not in result.ok("GPU code for sm_90").output
+
+
 def test_old_sources(cuda_site, build):
     files = {
         "old.cpp": "uint32_t a = 1;\nfloat b = FLT_MAX;\nauto c = std::numeric_limits<int>::max();",

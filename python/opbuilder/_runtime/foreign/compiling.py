@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from .. import MAIN
 from ..command import OUT_OF_MEMORY, Command, options, without
+from ..failures import demangle
 from ..gpu_code import number_of
 from . import budget, narrowing, old_sources
 from .plan import Plan
@@ -129,9 +131,12 @@ def _launches_from_another_file(plan: Plan, outcome: Outcome) -> bool:
     # That warning is silenced by -w and inside torch's macros, but the object shows it too.
     command = [os.environ.get("READELF", "readelf"), "-sW", Command(outcome.words).output]
     try:
-        return b" HIDDEN   UND _Z" in subprocess.run(command, capture_output=True).stdout
+        table = subprocess.run(command, capture_output=True).stdout.decode(errors="replace")
     except OSError:
         return False
+    # Every kernel is hidden, but only a template's name has its return type.
+    names = re.findall(r" HIDDEN +UND (_Z\w+)", table)
+    return any(demangle(name).startswith("void ") for name in names)
 
 
 def _with_shared_stubs(plan: Plan, outcome: Outcome) -> Outcome:
