@@ -63,7 +63,7 @@ def _prove(file: Path, variant: Variant) -> None:
     """As it is after patchelf and auditwheel."""
     wheel = archive.unpack(file, file.parent / "finished")
     variant.target.show_packages_in(wheel.folder)
-    home = wheel.folder / f"{wheel.name_parts[0]}.variants" / variant.build.name
+    home = merging.home_of(wheel) / variant.build.name
     files = [home / variant.build.relative(module) for module in variant.build.modules]
     errors = loading.errors(variant.loading, [loading.Module(str(path), "") for path in files])
     for path, error in zip(files, errors, strict=True):

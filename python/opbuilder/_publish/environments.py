@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
@@ -26,6 +27,25 @@ def parse(text: str) -> Version:
         ) from None
 
 
+def _make(prefix: Path, base: str, version: Version, index: Sequence[str]) -> None:
+    if version.local and not index:
+        index = [f"--torch-backend={version.local}"]
+    shutil.rmtree(prefix, ignore_errors=True)
+    for words in (
+        ["venv", "--no-project", "--python", base, str(prefix)],
+        ["pip", "install", "--python", f"{prefix}/bin/python", *index, f"torch=={version}"],
+    ):
+        with Progress(f"torch {version}", False) as progress:
+            progress.step = "installing it with uv"
+            command = [_tools.find("uv"), "--quiet", "--color=never", *words]
+            result = subprocess.run(command, capture_output=True, umask=0o022)
+        if result.returncode:
+            shutil.rmtree(prefix, ignore_errors=True)
+            reason = " ".join(result.stderr.decode(errors="replace").split())[:600]
+            fix = "check the version and the index, or name an environment with --python"
+            raise BuildError(f"uv could not install torch {version}: {reason}\nFix: {fix}")
+
+
 def with_torch(version: Version, index: Sequence[str]) -> str:
     """Its interpreter. `index` has the user's options on where packages come from."""
     root, base = _settings.cache_root(), os.path.realpath(sys.executable)
@@ -35,25 +55,9 @@ def with_torch(version: Version, index: Sequence[str]) -> str:
         fix = "set OPBUILDER_CACHE_DIR to a folder of your own"
         raise BuildError(f"any user can write to {part}.\nFix: {fix}")
     python, done = str(prefix / "bin" / "python"), prefix / "complete"
-    if version.local and not index:
-        index = [f"--torch-backend={version.local}"]
-    commands = (
-        ["venv", "--no-project", "--python", base, str(prefix)],
-        ["pip", "install", "--python", python, *index, f"torch=={version}"],
-    )
     with entries.locked(prefix, wait=True):
         if not done.exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-        for words in () if done.exists() else commands:
-            with Progress(f"torch {version}", False) as progress:
-                progress.step = "installing it with uv"
-                command = [_tools.find("uv"), "--quiet", "--color=never", *words]
-                result = subprocess.run(command, capture_output=True, umask=0o022)
-            if result.returncode:
-                shutil.rmtree(prefix, ignore_errors=True)
-                reason = " ".join(result.stderr.decode(errors="replace").split())[:600]
-                fix = "check the version and the index, or name an environment with --python"
-                raise BuildError(f"uv could not install torch {version}: {reason}\nFix: {fix}")
-        done.touch()
+            _make(prefix, base, version, index)
+            done.touch()
         entries.keep_those_named(root, python)
     return python

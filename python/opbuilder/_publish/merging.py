@@ -22,10 +22,15 @@ from .. import _runtime, _tools
 from .._diagnose.causes import TORCH_LIBRARY
 from .._diagnose.elf import Library, NotALibrary
 from .._diagnose.installed import STAMP
+from .._diagnose.subject import Binary
 from .._errors import BuildError
 from .._install.recipe import read_toml
 from .._wheel import labels
 from .._wheel.archive import Unpacked
+
+
+def home_of(wheel: Unpacked) -> Path:
+    return wheel.folder / f"{wheel.name_parts[0]}.variants"
 
 
 def _libraries(wheel: Unpacked) -> dict[Path, Library]:
@@ -43,11 +48,7 @@ class Build:
         self.wheel, self.libraries = wheel, _libraries(wheel)
         self.loaders = labels.loaders(wheel)
         self.fits = [*self.loaders.values()]
-        self.modules = [
-            file
-            for file in self.libraries
-            if file.with_name(file.name.partition("-native.")[0] + ".py") in self.loaders
-        ]
+        self.modules = [file for file in self.libraries if Binary(file).loader]
         self.binaries = list(self.modules)
         for file in self.binaries:
             needed = self.libraries[file].needed
@@ -144,7 +145,7 @@ def merge(builds: list[Build], folder: Path, source: Path | None) -> Unpacked:
     first = builds[0].wheel
     merged = Unpacked(folder, first.name_parts)
     _copy_shared_files(builds, merged)
-    home = folder / f"{first.name_parts[0]}.variants"
+    home = home_of(merged)
     # One for the CPU would fit a CUDA torch too.
     builds = sorted(builds, key=lambda build: not any(f["runtime_version"] for f in build.fits))
     for build in builds:
