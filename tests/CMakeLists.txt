@@ -28,7 +28,7 @@ foreach(file IN LISTS files)
   if(tier STREQUAL "others")
     set_tests_properties(${name} PROPERTIES TIMEOUT 172800)
   endif()
-  foreach(kernels IN ITEMS opbuilder_adam opbuilder_allreduce)
+  foreach(kernels IN ITEMS opbuilder_adam opbuilder_allreduce opbuilder_c10d)
     if(TARGET ${kernels} AND file MATCHES "^(kernels|gpu)/")
       # Otherwise these would build the kernels again, on first use.
       set_property(

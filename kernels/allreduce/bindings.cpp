@@ -9,6 +9,7 @@
 #include "cpu/kernels.h"
 #include "host/faults.h"
 #include "ops.h"
+#include "python.h"
 #ifdef OPBUILDER_WITH_CUDA
 #include "cuda/cuda_transport.h"
 #endif
@@ -17,7 +18,7 @@ namespace opbuilder::allreduce {
 namespace {
 
 // opbuilder/comm/_kernels.py refuses a module with another number.
-constexpr int kInterface = 2;
+constexpr int kInterface = 3;
 
 using c10::DispatchKey;
 
@@ -57,20 +58,8 @@ py::object call_directly(Method method, const Tensors*... tensors) {
   END_HANDLE_TH_ERRORS_PYBIND
 }
 
-// So that Ctrl-C ends a wait.
-void run_signal_handlers() {
-  const py::gil_scoped_acquire acquire;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
-// It may be called and dropped by threads that do not hold the GIL.
 Communicator::Bridge bridge_to(py::object function) {
-  const std::shared_ptr<py::object> held(new py::object(std::move(function)),
-                                         [](py::object* object) {
-                                           const py::gil_scoped_acquire acquire;
-                                           delete object;
-                                         });
-  return [held](const at::Tensor& x, const Call& call) {
+  return [held = held_by_any_thread(std::move(function))](const at::Tensor& x, const Call& call) {
     const py::gil_scoped_acquire acquire;
     return (*held)(x, py::bytes(reinterpret_cast<const char*>(&call), sizeof call))
         .cast<at::Tensor>();
@@ -121,6 +110,7 @@ void define_cuda_set_up(py::module_& m, Class& type) {
              cuda_of(self).connect(addresses);
            }));
   type.def("confirm", blocking([](Communicator& self) { cuda_of(self).confirm(); }));
+  type.def("set_on_trial", [](Communicator& self, bool on) { cuda_of(self).set_on_trial(on); });
 }
 #endif
 
@@ -131,7 +121,6 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.attr("max_ranks") = kMaxRanks;
   m.def("cpu_isa", [] { return allreduce_finish.isa(); });
   m.def("create_segment", &Segment::create);
-  m.def("silence", &silence);
   m.def("disagreement",
         [](int rank, const std::string& call, int other, const std::string& theirs) {
           return disagreement(rank, call_from(call), other, call_from(theirs));

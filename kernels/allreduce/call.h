@@ -7,11 +7,13 @@
 
 namespace opbuilder::allreduce {
 
-enum class Op : uint8_t { kAllReduce, kLinear, kNorm, kClose };
+enum class Op : uint8_t { kAllReduce, kLinear, kNorm, kClose, kReduceScatter, kAllGather, kBroadcast, kBarrier };
 
 // All ranks must make the same one. They compare it before they use each other's data.
 struct Call {
+  // Of elements, or of bytes where they are only moved.
   int64_t count;
+  // A row's length, a broadcast's root, or what a sum is divided by.
   uint32_t width;
   // How many calls this rank has refused. Without it, a rank that caught the error and went on
   // would add its next tensor to the others' last.
@@ -34,6 +36,24 @@ struct Piece {
   void* normed;
   int64_t width;
   float eps;
+
+  // For a kernel that is given its sources and its range apart.
+  static Piece sum_into(DType type, void* out) {
+    Piece piece{};
+    piece.type = type;
+    piece.out = out;
+    return piece;
+  }
 };
+
+// Calls visit(start, count). Once even if count is zero, so that the ranks compare their calls.
+template <class Visit>
+void for_pieces(int64_t count, int64_t most, Visit visit) {
+  int64_t start = 0;
+  do {
+    visit(start, count - start < most ? count - start : most);
+    start += most;
+  } while (start < count);
+}
 
 }  // namespace opbuilder::allreduce

@@ -12,6 +12,7 @@
 
 #include "cpu/cpu_transport.h"
 #include "gemm.h"
+#include "host/faults.h"
 #include "tensors.h"
 #ifdef OPBUILDER_WITH_CUDA
 #include "cuda/cuda_transport.h"
@@ -38,16 +39,6 @@ std::unique_ptr<Transport> make_transport(Channel& channel, at::Device device) {
         // Idle threads of the pool spin, and would take the cores of other ranks.
         at::get_num_threads() > cores ? range(0, count) : at::parallel_for(0, count, grain, range);
       });
-}
-
-// One part even if count is zero, so that the ranks compare their calls.
-template <class Visit>
-void for_parts(int64_t count, int64_t most, Visit visit) {
-  int64_t start = 0;
-  do {
-    visit(start, std::min(most, count - start));
-    start += most;
-  } while (start < count);
 }
 
 }  // namespace
@@ -96,8 +87,7 @@ void Communicator::run_or_fail(Run run) {
     run();
   } catch (const std::exception& error) {
     // The ranks are out of step now.
-    failure_ = error.what();
-    failure_ = failure_.empty() ? "an error" : failure_.substr(0, failure_.find('\n'));
+    failure_ = first_line(error);
     channel_->leave(failure_);
     throw;
   }
@@ -140,7 +130,7 @@ Call Communicator::call_on(Op op, const at::Tensor& x) const {
 }
 
 void Communicator::sum_in_pieces(const Call& call, const at::Tensor& x, const at::Tensor& out) {
-  for_parts(call.count, transport_->best_piece() / size_of(call.type),
+  for_pieces(call.count, transport_->best_piece() / size_of(call.type),
             [&](int64_t at, int64_t count) {
               transport_->reduce(call, {call.type, count, address_of(x, at), address_of(out, at)});
             });
@@ -188,7 +178,7 @@ void Communicator::multiply_and_sum(const Call& call, const at::Tensor& rows,
     gemm(out.data_ptr(), rows, weight, bias);
     return sum(call, out, out);
   }
-  for_parts(rows.size(0), most, [&](int64_t row, int64_t count) {
+  for_pieces(rows.size(0), most, [&](int64_t row, int64_t count) {
     void* const staging = transport_->staging();
     gemm(staging, count == rows.size(0) ? rows : rows.narrow(0, row, count), weight, bias);
     transport_->reduce(call, {call.type, count * width, staging, address_of(out, row * width)});
@@ -253,7 +243,7 @@ std::tuple<at::Tensor, at::Tensor> Communicator::norm(const at::Tensor& x,
       from = new_residual;
     }
     const int64_t rows = std::max<int64_t>(1, transport_->best_piece() / row_bytes);
-    for_parts(call.count, rows * width, [&](int64_t at, int64_t count) {
+    for_pieces(call.count, rows * width, [&](int64_t at, int64_t count) {
       const Piece piece{call.type,
                         count,
                         address_of(from, at),

@@ -29,6 +29,9 @@ at::Tensor all_reduce(const at::Tensor& x, int64_t handle) {
   return find(handle)->all_reduce(x, {});
 }
 
+// For the torch.distributed backend, which is another module.
+void all_reduce_in_place(const at::Tensor& x, int64_t handle) { find(handle)->all_reduce(x, x); }
+
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight,
                   const c10::optional<at::Tensor>& bias, int64_t handle) {
   return find(handle)->linear(input, weight, bias.value_or(at::Tensor()));
@@ -80,6 +83,8 @@ TORCH_LIBRARY_FRAGMENT(opbuilder, m) {
   m.def(
       "allreduce_rmsnorm(Tensor x, Tensor residual, Tensor weight, float eps, int handle) "
       "-> (Tensor, Tensor)");
+  m.def("_all_reduce_(Tensor(a!) x, int handle) -> ()");
+  m.impl("_all_reduce_", c10::DispatchKey::CompositeExplicitAutograd, TORCH_FN(all_reduce_in_place));
   implement(m, "all_reduce", TORCH_FN(all_reduce), TORCH_FN(all_reduce_shape));
   implement(m, "linear_allreduce", TORCH_FN(linear), TORCH_FN(linear_shape));
   implement(m, "allreduce_rmsnorm", TORCH_FN(norm), TORCH_FN(norm_shape));

@@ -16,16 +16,16 @@ from ._paths import ROOT
 
 
 class Kernels:
-    def __init__(self, project: str, interface: int) -> None:
+    def __init__(self, project: str, interface: int, has_cuda: bool = True) -> None:
         self._folder = os.path.join(ROOT, "kernels", project)
         self._name = f"opbuilder_{project}"
         self._cuda_setting = f"{self._name.upper()}_CUDA"
-        self._interface = interface
+        self._interface, self._has_cuda = interface, has_cuda
 
     def _build(self, cuda: str) -> Any:
         if os.name == "nt":
             raise BuildError(f"{self._name} cannot be built on Windows.\nFix: run it under WSL")
-        options = [f"-D{self._cuda_setting}={cuda}"]
+        options = [f"-D{self._cuda_setting}={cuda}"] if self._has_cuda else []
         return load_project(self._folder, cmake_options=options)
 
     @functools.cached_property

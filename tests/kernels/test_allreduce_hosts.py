@@ -1,42 +1,11 @@
-"""Two hosts: network namespaces with a cable between them."""
+"""The communicator across two hosts."""
 
-import ctypes
 import os
-import shutil
 import signal
-import sys
 
 import pytest
 from support import allreduce, faults, ranks
-from support.project import run, with_sources
-
-NETWORK = """
-set -e
-mount -t tmpfs none /run
-ip link add cable0 type veth peer name cable1
-for n in 0 1; do
-  ip netns add host$n
-  ip link set cable$n netns host$n
-  ip -n host$n address add 192.0.2.$((n + 1))/24 dev cable$n
-  ip -n host$n link set cable$n up
-  ip -n host$n link set lo up
-done
-exec "$@"
-"""
-
-
-def on_hosts(hosts, main, **options):
-    def before(rank):
-        with open(f"/run/netns/host{hosts[rank]}") as namespace:
-            assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
-        os.environ["GLOO_SOCKET_IFNAME"] = f"cable{hosts[rank]}"
-
-    return ranks.in_group(len(hosts), main, before=before, **options)
-
-
-def bytes_sent():
-    with open("/proc/thread-self/net/dev") as file:
-        return sum(int(line.split()[9]) for line in file if "cable" in line)
+from support.hosts import bytes_sent, check_with_two_hosts, on_hosts
 
 
 def check_results():
@@ -83,11 +52,4 @@ def check_faults():
 
 @pytest.mark.parametrize("check", ["check_results", "check_traffic", "check_faults"])
 def test_two_hosts(check):
-    path = f"{os.environ['PATH']}:/usr/sbin:/sbin"
-    private = ["unshare", "--map-root-user", "--mount", "--net", "sh", "-c", NETWORK, "sh"]
-    if not shutil.which("ip", path=path) or run(*private, "true", env={"PATH": path}).status:
-        pytest.skip("needs iproute2, and the right to make network namespaces")
-    ranks.communication.load_ops()
-    code = "import runpy, sys; runpy.run_path(sys.argv[1])[sys.argv[2]](); print('held')"
-    command = [sys.executable, "-B", "-c", code, __file__, check]
-    run(*private, *command, env=with_sources(PATH=path)).ok("held")
+    check_with_two_hosts(__file__, check)

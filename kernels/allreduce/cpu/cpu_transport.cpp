@@ -10,8 +10,6 @@ constexpr int64_t kKiB = 1024;
 
 // Half of the shared memory that Docker allows by default.
 constexpr int64_t kAllBuffers = 32 * kKiB * kKiB;
-// Less is not worth waking a thread for.
-constexpr int64_t kThreadBytes = 64 * kKiB;
 // Two-shot saves each rank some reading. From here on, that pays for its second meeting.
 constexpr int64_t kTwoShotSaving = 64 * kKiB;
 
@@ -29,9 +27,8 @@ int64_t CpuTransport::buffer_bytes(int ranks) {
 CpuTransport::CpuTransport(Channel& channel, ParallelFor parallel_for)
     : channel_(channel), parallel_for_(std::move(parallel_for)), finish_(allreduce_finish.get()) {}
 
-// Small enough to still be in a cache when the others read it.
 int64_t CpuTransport::best_piece() const {
-  return channel_.members().size == 1 ? kAllBuffers : std::min(capacity(), 512 * kKiB);
+  return channel_.members().size == 1 ? kAllBuffers : std::min(capacity(), kCachedBytes);
 }
 
 void CpuTransport::reduce(const Call& call, const Piece& piece) {

@@ -15,6 +15,11 @@ class CpuTransport : public Transport {
   // Covers 0 to count with ranges of at least grain, on any threads.
   using ParallelFor = std::function<void(int64_t count, int64_t grain, const Range& range)>;
 
+  // Less is not worth waking a thread for.
+  static constexpr int64_t kThreadBytes = 64 << 10;
+  // Little enough to still be in a cache when the others read it.
+  static constexpr int64_t kCachedBytes = 512 << 10;
+
   // Of each of a rank's two buffers.
   static int64_t buffer_bytes(int ranks);
 

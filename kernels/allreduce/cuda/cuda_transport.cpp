@@ -20,6 +20,9 @@ constexpr uint64_t kGreeting = 0x6f706275696c6421;
 // One-shot sends twice its payload to each other rank. Beyond this, two-shot's barriers cost less.
 constexpr uint32_t kOneShotPacks = 1 << 16;
 
+// The hosts meet before each launch, so no kernel of a sound rank is this late.
+constexpr double kTrialSeconds = 5;
+
 struct Address {
   cudaIpcMemHandle_t handle;
   // A process cannot open its own handle.
@@ -46,7 +49,7 @@ CudaTransport::CudaTransport(Channel& channel) : channel_(channel) {
   peers_.size = members.size;
   peers_.mailbox_packs =
       std::min(kMailboxPacks / members.size, kOneShotPacks / (members.size - 1)) / 32 * 32;
-  peers_.timeout_ns = static_cast<uint64_t>(members.timeout * 1e9);
+  set_on_trial(false);
   C10_CUDA_CHECK(
       cudaHostAlloc(reinterpret_cast<void**>(&peers_.fault), sizeof(Fault), cudaHostAllocMapped));
   *peers_.fault = {};
@@ -125,6 +128,11 @@ void CudaTransport::confirm() const {
   }
 }
 
+void CudaTransport::set_on_trial(bool on) {
+  peers_.is_on_trial = on;
+  peers_.timeout_ns = static_cast<uint64_t>((on ? kTrialSeconds : channel_.members().timeout) * 1e9);
+}
+
 // There is one workspace, so a call on another stream waits for the last one.
 void CudaTransport::begin() {
   throw_if_failed();
@@ -186,8 +194,9 @@ void CudaTransport::throw_if_failed() const {
   if (kind == Fault::kDisagreement)
     reason = disagreement(rank, fault.call, other, fault.other_call);
   if (kind == Fault::kSilence) reason = channel_.absence(fault.other_rank);
-  if (reason.empty()) reason = silence({other}, members.timeout);
-  throw std::runtime_error(reason + ". This process can no longer use its GPU");
+  if (reason.empty()) reason = silence({other}, static_cast<double>(peers_.timeout_ns) / 1e9);
+  if (!peers_.is_on_trial) reason += ". This process can no longer use its GPU";
+  throw std::runtime_error(reason);
 }
 
 }  // namespace opbuilder::allreduce

@@ -24,6 +24,8 @@ class CudaTransport : public Transport {
   std::string address() const;
   void connect(const std::vector<std::string>& addresses);
   void confirm() const;
+  // On trial, a kernel soon gives up on the others, and leaves the GPU usable.
+  void set_on_trial(bool on);
 
   int64_t capacity() const override { return sizeof(Workspace::staging); }
   void begin() override;

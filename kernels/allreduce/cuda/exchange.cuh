@@ -119,7 +119,7 @@ class Exchange {
     }
     __syncthreads();
     if (threadIdx.x == 0) add_tickets(own_.progress.finished);
-    if (recorded_fault_) halt();
+    if (recorded_fault_ && !peers_.is_on_trial) halt();
   }
 
  private:

@@ -61,6 +61,8 @@ struct Peers {
   uint32_t mailbox_packs;
   uint64_t timeout_ns;
   Fault* fault;
+  // Whether a fault leaves the GPU usable. The caller must then ask for it before using a result.
+  bool is_on_trial;
 };
 
 }  // namespace opbuilder::allreduce

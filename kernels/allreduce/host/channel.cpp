@@ -74,6 +74,8 @@ Channel::Seat& Channel::seat(int rank) const {
   return *reinterpret_cast<Seat*>(segment_->region(rank));
 }
 
+bool Channel::is_of_this_process() const { return seat(members_.rank).process == this_process(); }
+
 char* Channel::buffer(int rank, uint32_t step) const {
   // Two ranks trade buffers, so each writes where it last read. Those lines are in its own cache,
   // which halves the time between cores that share none.

@@ -35,6 +35,9 @@ class Channel {
           std::function<void()> on_idle = {});
 
   const Membership& members() const { return members_; }
+  void set_timeout(double seconds) { members_.timeout = seconds; }
+  // False in a forked child, which must not speak for its parent.
+  bool is_of_this_process() const;
   int64_t buffer_bytes() const { return (segment_->region_bytes() - Segment::kPage) / 2; }
 
   // To fill before a meeting, and to read between that and the next.

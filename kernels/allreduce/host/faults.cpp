@@ -10,16 +10,35 @@ const char* name_of(DType type) {
   return type == DType::kFloat32 ? "float32" : type == DType::kFloat16 ? "float16" : "bfloat16";
 }
 
+std::string describe(const Call& call) {
+  const std::string count = std::to_string(call.count), width = std::to_string(call.width);
+  const std::string elements = " on " + count + " " + name_of(call.type) + " elements";
+  const std::string sum = elements + (call.width == 0 ? "" : " with AVG");
+  const std::string bytes = " on " + count + " bytes" +
+                            (call.type == DType::kNone ? "" : std::string(" of ") + name_of(call.type));
+  switch (call.op) {
+    case Op::kLinear:
+      return "linear_allreduce" + elements + " in rows of " + width;
+    case Op::kNorm:
+      return "allreduce_rmsnorm" + elements + " in rows of " + width;
+    case Op::kClose:
+      return "close";
+    case Op::kReduceScatter:
+      return "reduce_scatter" + sum;
+    case Op::kAllGather:
+      return "all_gather" + bytes;
+    case Op::kBroadcast:
+      return "broadcast" + bytes + " from rank " + width;
+    case Op::kBarrier:
+      return "barrier";
+    default:
+      return "all_reduce" + sum;
+  }
+}
+
 std::string describe(int rank, const Call& call, bool with_refusals) {
-  std::string text = "rank " + std::to_string(rank) + " called ";
-  if (call.op == Op::kClose) return text + "close";
-  text += call.op == Op::kLinear ? "linear_allreduce"
-          : call.op == Op::kNorm ? "allreduce_rmsnorm"
-                                 : "all_reduce";
-  text += " on " + std::to_string(call.count) + " " + name_of(call.type) + " elements";
-  if (call.op != Op::kAllReduce) text += " in rows of " + std::to_string(call.width);
-  if (with_refusals) text += " after " + std::to_string(call.refusals) + " refused calls";
-  return text;
+  return "rank " + std::to_string(rank) + " called " + describe(call) +
+         (with_refusals ? " after " + std::to_string(call.refusals) + " refused calls" : "");
 }
 
 }  // namespace
@@ -40,6 +59,11 @@ std::string silence(const std::vector<int>& ranks, double seconds) {
 
 std::string death(int rank) {
   return "rank " + std::to_string(rank) + " is gone: its process ended";
+}
+
+std::string first_line(const std::exception& error) {
+  const std::string text = error.what(), line = text.substr(0, text.find('\n'));
+  return line.empty() ? "an error" : line;
 }
 
 }  // namespace opbuilder::allreduce

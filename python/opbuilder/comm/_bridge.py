@@ -11,7 +11,7 @@ import torch.distributed as dist
 
 from . import _links
 from ._kernels import KERNELS
-from ._rendezvous import GRACE, Rendezvous
+from ._rendezvous import GRACE, Rendezvous, silence
 
 # In place of a call.
 FAILED = b"\xff" * 16
@@ -67,7 +67,7 @@ class Bridge:
         patience = 2 * GRACE if len(closed) > 1 and not all(closed.values()) else 0
         culprits = self._meeting.give_up(sorted(closed), patience)
         silent = [rank for rank in culprits if not closed[rank]]
-        reasons = [KERNELS.module.silence(silent, self._timeout)] if silent else []
+        reasons = [silence(silent, self._timeout)] if silent else []
         reasons += [
             f"rank {rank} is gone: its connection closed" for rank in culprits if closed[rank]
         ]

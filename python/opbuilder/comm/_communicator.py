@@ -12,9 +12,12 @@ import torch.distributed as dist
 from . import _islands, _links
 from ._bridge import Bridge
 from ._kernels import KERNELS, load_ops
+from ._places import island_of
 from ._rendezvous import RankFailedError, Rendezvous
 
 is_compiling = getattr(torch.compiler, "is_dynamo_compiling", None) or torch._utils.is_compiling
+
+MOST_SECONDS = 1e6
 
 
 def member_of(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
@@ -28,7 +31,7 @@ def member_of(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
     return dist.group.WORLD if group is None else group
 
 
-def _store_of(group: dist.ProcessGroup) -> dist.Store:
+def store_of(group: dist.ProcessGroup) -> dist.Store:
     if hasattr(group, "get_group_store"):
         return group.get_group_store()
     return dist.distributed_c10d._world.pg_map[group][1]
@@ -36,7 +39,7 @@ def _store_of(group: dist.ProcessGroup) -> dist.Store:
 
 def _seconds(timeout: float | timedelta) -> float:
     seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
-    if not isinstance(seconds, int | float) or not 0 < seconds <= 1e6:
+    if not isinstance(seconds, int | float) or not 0 < seconds <= MOST_SECONDS:
         raise ValueError(f"timeout must be over 0 and at most 1e6 seconds, not {timeout!r}")
     return float(seconds)
 
@@ -71,13 +74,13 @@ class Communicator:
         group = member_of(group)
         if device is None:
             device = "cuda" if _links.backends_of(group).get("cuda") == "nccl" else "cpu"
-        self._join(_store_of(group), group.rank(), group.size(), device, timeout, direct, group)
+        self._join(store_of(group), group.rank(), group.size(), device, timeout, direct, group)
 
     @classmethod
     def _from_store(
-        cls, store: dist.Store, rank: int, size: int, device: str, timeout: float
+        cls, store: dist.Store, rank: int, size: int, device: torch.device | str, timeout: float
     ) -> Communicator:
-        """With no group, so that the threads of one process can be ranks."""
+        """With no group, for a backend that is part of one, and for ranks that are threads."""
         self = cls.__new__(cls)
         self._join(store, rank, size, device, timeout, True, None)
         return self
@@ -103,7 +106,7 @@ class Communicator:
         if len(islands) > 1:
             self._native.set_bridge(Bridge(meeting, group, self._native, islands))
         meeting.finish()
-        self.direct_ranks = tuple(next(island for island in islands if rank in island))
+        self.direct_ranks = tuple(island_of(rank, islands))
         self.handle: int = self._native.new_handle()
 
     def _prepare(self, device: torch.device | str | int) -> None:

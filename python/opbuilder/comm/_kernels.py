@@ -1,4 +1,4 @@
-"""The module of kernels/allreduce."""
+"""The modules of kernels/allreduce and kernels/c10d."""
 
 import functools
 
@@ -6,7 +6,9 @@ import torch
 
 from .._kernels import Kernels
 
-KERNELS = Kernels("allreduce", interface=2)
+KERNELS = Kernels("allreduce", interface=3)
+BACKEND = Kernels("c10d", interface=1, has_cuda=False)
+BACKEND_NAME = "opbuilder"
 
 
 def load_ops() -> None:

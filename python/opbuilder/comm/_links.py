@@ -10,6 +10,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from ._kernels import BACKEND_NAME
 from ._rendezvous import Rendezvous, time_until
 
 Parcels = dict[int, torch.Tensor]
@@ -98,7 +99,9 @@ def backends_of(group: dist.ProcessGroup) -> dict[str, str]:
 def for_data(
     meeting: Rendezvous, group: dist.ProcessGroup | None, device: torch.device
 ) -> GlooLink | GroupLink:
-    if group is not None and backends_of(group).get(device.type, "gloo") != "gloo":
+    backend = "gloo" if group is None else backends_of(group).get(device.type, "gloo")
+    is_gloo = backend == "gloo" or (backend == BACKEND_NAME and device.type == "cpu")
+    if group is not None and not is_gloo:
         return GroupLink(group, device)
     # Not the group's own instance: a wait that runs out closes all of its connections.
     return GlooLink.private(meeting, "data")

@@ -13,8 +13,6 @@ from typing import Any, TypeVar
 
 import torch.distributed as dist
 
-from ._kernels import KERNELS
-
 T = TypeVar("T")
 
 # How long a store may take over a request, after the ranks' own time is up.
@@ -24,6 +22,10 @@ GRACE = 2.0
 def time_until(deadline: float) -> timedelta:
     # To torch, zero means no limit.
     return timedelta(seconds=max(deadline - time.monotonic(), 0.005))
+
+
+def silence(ranks: list[int], seconds: float) -> str:
+    return ", ".join(f"rank {rank}" for rank in ranks) + f" did not answer within {seconds:g} s"
 
 
 class RankFailedError(RuntimeError):
@@ -102,7 +104,7 @@ class Rendezvous:
             self.store.set(f"{prefix}{self.rank}", json.dumps(value))
             absent = [rank for rank in ranks if not self._arrives(f"{prefix}{rank}", deadline)]
             if absent:
-                raise RuntimeError(KERNELS.module.silence(absent, self.timeout))
+                raise RuntimeError(silence(absent, self.timeout))
             return [json.loads(self.store.get(f"{prefix}{rank}")) for rank in ranks]
 
         return self.bounded(request)

@@ -68,7 +68,7 @@ bool reduce(const Peers& peers, int seed, int64_t rows, int64_t width, bool norm
 
   for (const auto& buffer : memory) REQUIRE(buffer.end()[-16] == 7 && (!offset || buffer[0] == 7));
   const bool failed = peers.fault->kind != Fault::kNone;
-  REQUIRE(halted == failed);
+  REQUIRE(halted == (failed && !peers.is_on_trial));
   for (int64_t row = 0; row < count; row += width) {
     double squares = 0;
     for (int64_t i = row; i < row + width; ++i) {
@@ -119,6 +119,10 @@ void check_faults(int64_t width) {
     if (rank.peers.rank != 1)
       REQUIRE(rank.fault.kind == Fault::kSilence && rank.fault.other_rank == 1);
   }
+  run(2, 0.3, [&](Peers peers) {
+    peers.is_on_trial = true;
+    if (peers.rank != 1) REQUIRE(!sum(peers, 0));
+  });
   for (const Rank& rank :
        run(3, 60, [&](const Peers& peers) { REQUIRE(!sum(peers, peers.rank == 1 ? 9000 : 0)); })) {
     REQUIRE(rank.fault.kind == Fault::kDisagreement);

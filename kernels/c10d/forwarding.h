@@ -1,0 +1,135 @@
+// A backend that leaves every operation to Gloo or NCCL, by the device of its tensors.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <torch/csrc/distributed/c10d/Backend.hpp>
+#include <type_traits>
+#include <vector>
+
+#include "queue.h"
+
+namespace opbuilder::allreduce {
+
+using BackendPtr = c10::intrusive_ptr<c10d::Backend>;
+using Tensors = std::vector<at::Tensor>;
+using TensorLists = std::vector<Tensors>;
+
+// How a group's GPU tensors travel.
+struct GpuRoute {
+  at::Device device;
+  BackendPtr backend;
+  // The communicator that sums up to so many bytes on that device. There is none if that is zero.
+  int64_t handle, most_bytes;
+};
+
+// The group's GPUs, which are known only when the first tensor on one comes.
+class Gpus {
+ public:
+  virtual ~Gpus() = default;
+  virtual bool exist() = 0;
+  // Needs no other rank.
+  virtual BackendPtr nccl() = 0;
+  // Needs all ranks.
+  virtual GpuRoute open(at::Device device) = 0;
+  virtual void close() = 0;
+};
+
+// Calls the function if this torch's Backend has what it uses.
+template <class Function>
+void where_supported(const BackendPtr& backend, Function function) {
+  if constexpr (std::is_invocable_v<Function, c10d::Backend&>) {
+    if (backend) function(*backend);
+  }
+}
+
+// A virtual function with no `override` is one that older torches lack.
+class Forwarding : public c10d::Backend {
+ public:
+  Forwarding(BackendPtr gloo, std::unique_ptr<Gpus> gpus);
+
+  WorkPtr allreduce_sparse(Tensors& tensors, const c10d::AllreduceOptions& options) override {
+    return collective(tensors).allreduce_sparse(tensors, options);
+  }
+  WorkPtr reduce(Tensors& tensors, const c10d::ReduceOptions& options) override {
+    return collective(tensors).reduce(tensors, options);
+  }
+  WorkPtr allgather_coalesced(TensorLists& outputs, Tensors& inputs,
+                              const c10d::AllgatherOptions& options) override {
+    return collective(inputs).allgather_coalesced(outputs, inputs, options);
+  }
+  WorkPtr gather(TensorLists& outputs, Tensors& inputs,
+                 const c10d::GatherOptions& options) override {
+    return collective(inputs).gather(outputs, inputs, options);
+  }
+  virtual WorkPtr gather_into_tensor(at::Tensor& output, at::Tensor& input,
+                                     const c10d::GatherOptions& options);
+  WorkPtr scatter(Tensors& outputs, TensorLists& inputs,
+                  const c10d::ScatterOptions& options) override {
+    return collective(outputs).scatter(outputs, inputs, options);
+  }
+  WorkPtr alltoall_base(at::Tensor& output, at::Tensor& input, std::vector<int64_t>& output_sizes,
+                        std::vector<int64_t>& input_sizes,
+                        const c10d::AllToAllOptions& options) override {
+    return collective(input).alltoall_base(output, input, output_sizes, input_sizes, options);
+  }
+  WorkPtr alltoall(Tensors& outputs, Tensors& inputs,
+                   const c10d::AllToAllOptions& options) override {
+    return collective(inputs).alltoall(outputs, inputs, options);
+  }
+  WorkPtr send(Tensors& tensors, int to, int tag) override {
+    return batched(pairwise(tensors).send(tensors, to, tag));
+  }
+  WorkPtr recv(Tensors& tensors, int from, int tag) override {
+    return batched(pairwise(tensors).recv(tensors, from, tag));
+  }
+  WorkPtr recvAnysource(Tensors& tensors, int tag) override {
+    return batched(pairwise(tensors).recvAnysource(tensors, tag));
+  }
+  void monitoredBarrier(const c10d::BarrierOptions& options, bool wait_for_all) override {
+    gloo_->monitoredBarrier(options, wait_for_all);
+  }
+  void setSequenceNumberForGroup() override {}
+  uint64_t getSequenceNumberForGroup() override { return gloo_->getSequenceNumberForGroup(); }
+
+  // NCCL's sends and receives block each other unless they are batched.
+  virtual bool supportsCoalescing() const { return has_gpus_; }
+  void startCoalescing() override;
+  WorkPtr endCoalescing() override;
+
+  virtual void setTimeout(std::chrono::milliseconds timeout);
+  virtual void abort();
+  virtual void shutdown();
+
+ protected:
+  // The backend for a collective on these tensors, which the caller must then make.
+  c10d::Backend& collective(at::TensorList tensors);
+  // Adds the work to the open batch, if there is one.
+  WorkPtr batched(WorkPtr work);
+  const GpuRoute& gpu_route(at::Device device);
+  bool is_batching() const { return batch_.has_value(); }
+  // Each barrier that has collectives to wait for, or else null.
+  WorkPtr gloo_barrier(const c10d::BarrierOptions& options, bool always);
+  WorkPtr gpu_barrier(c10d::BarrierOptions options);
+
+ private:
+  struct Batch {
+    std::vector<WorkPtr> works;
+    bool has_nccl = false;
+  };
+
+  c10d::Backend& pairwise(at::TensorList tensors);
+  c10d::Backend& in_batch(const BackendPtr& backend);
+
+  const BackendPtr gloo_;
+  const std::unique_ptr<Gpus> gpus_;
+  const bool has_gpus_;
+  BackendPtr nccl_;
+  std::optional<GpuRoute> route_;
+  std::optional<Batch> batch_;
+  std::atomic<bool> used_gloo_since_barrier_{false};
+};
+
+}  // namespace opbuilder::allreduce
