@@ -105,14 +105,19 @@ def llama(_: argparse.Namespace) -> Cases:
         with tempfile.TemporaryDirectory() as folder:
             config.save_pretrained(folder)
             torch.save(whole.state_dict(), f"{folder}/pytorch_model.bin")
-            mesh = dist.DeviceMesh.from_group(group, "cpu", mesh_dim_names=("tp",))
-            return generating(type(whole).from_pretrained(folder, tp_plan="auto", device_mesh=mesh))
+            # Transformers splits a model over the default group.
+            world, dist.group.WORLD = dist.group.WORLD, group
+            split = transformers.DistributedConfig(tp_size=group.size())
+            model = type(whole).from_pretrained(folder, distributed_config=split)
+            dist.group.WORLD = world
+        return generating(model)
 
     def by_styles(group: Any) -> Call:
         is_ours = dist.get_backend(group) == "opbuilder"
         rowwise = (opbuilder.comm if is_ours else parallel).RowwiseParallel
-        plan = {f"*.{name}_proj": parallel.ColwiseParallel() for name in ("q", "k", "v", "gate", "up")}
-        plan |= {f"*.{name}_proj": rowwise() for name in ("o", "down")}
+        columns = "self_attn.[qkv]_proj", "mlp.gate_proj", "mlp.up_proj"
+        plan = {name: parallel.ColwiseParallel() for name in columns}
+        plan |= {name: rowwise() for name in ("self_attn.o_proj", "mlp.down_proj")}
         model = copy.deepcopy(whole)
         for layer in model.model.layers:
             parallel.parallelize_module(layer, dist.DeviceMesh.from_group(group, "cpu"), plan)
@@ -132,6 +137,7 @@ def run_rank(rank: int, store: str, options: argparse.Namespace) -> None:
             if ctypes.CDLL(None).setns(namespace.fileno(), 0) != 0:
                 raise OSError("cannot enter the host's network namespace")
         os.environ["GLOO_SOCKET_IFNAME"] = f"cable{host}"
+    os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(options.ranks))
     torch.set_num_threads(1)
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=options.ranks)
     groups = {"ours": dist.new_group(backend="opbuilder"), "Gloo": dist.new_group()}

@@ -14,7 +14,7 @@ namespace opbuilder::adam {
 namespace {
 
 // opbuilder/optim/_kernels.py refuses a module with another number.
-constexpr int kInterface = 2;
+constexpr int kInterface = 3;
 
 class Gatherer {
  public:

@@ -1,5 +1,6 @@
 // torch.ops.opbuilder.adam_, for Python and for C++.
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/empty.h>
 #include <torch/library.h>
 
 #include "opbuilder/adam.h"
@@ -57,6 +58,14 @@ void adam_operator(at::TensorList params, at::TensorList grads, at::TensorList e
          max_exp_avg_sqs.vec(), masters.vec(), copies.vec()});
 }
 
+at::Tensor grad_norm(at::TensorList grads, const c10::optional<at::Tensor>& grad_scale) {
+  return adam::Step::norm_of(grads, grad_scale.value_or(at::Tensor()));
+}
+
+at::Tensor grad_norm_shape(at::TensorList grads, const c10::optional<at::Tensor>&) {
+  return at::empty({}, grads.at(0).options().dtype(at::kDouble));
+}
+
 // There is no output to describe.
 void drop_arguments(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   torch::jit::drop(*stack, op.schema().arguments().size());
@@ -76,6 +85,10 @@ TORCH_LIBRARY_FRAGMENT(opbuilder, m) {
   m.impl("adam_", c10::DispatchKey::CompositeExplicitAutograd, TORCH_FN(adam_operator));
   m.impl("adam_", c10::DispatchKey::Meta,
          torch::CppFunction::makeFromBoxedFunction<&drop_arguments>());
+  // For a compiled step(), whose groups clip by one norm.
+  m.def("_grad_norm(Tensor[] grads, Tensor? grad_scale) -> Tensor");
+  m.impl("_grad_norm", c10::DispatchKey::CompositeExplicitAutograd, TORCH_FN(grad_norm));
+  m.impl("_grad_norm", c10::DispatchKey::Meta, TORCH_FN(grad_norm_shape));
 }
 
 }  // namespace opbuilder

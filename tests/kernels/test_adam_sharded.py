@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 from opbuilder import optim
-from support import adam, ranks
+from support import adam, backend, ranks
 from support.ranks import dist, torch
 from torch.distributed.fsdp import FullyShardedDataParallel, ShardingStrategy
 from torch.distributed.optim import ZeroRedundancyOptimizer
@@ -283,3 +283,32 @@ def test_a_split_that_no_wrapper_made_must_be_named(impatient):
             assert pickle.loads(pickle.dumps(optimizer)).grad_norm == optimizer.grad_norm
 
     on_ranks(2, main)
+
+
+@needs_dtensor
+def test_clipping_dtensors_takes_one_collective_for_each_dimension_that_splits():
+    from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+
+    def main(_):
+        line, square = dist.init_device_mesh("cpu", (4,)), dist.init_device_mesh("cpu", (2, 2))
+        rows, columns, whole, counts = Shard(0), Shard(1), Replicate(), []
+        for mesh, plan in [
+            (line, [[rows], [columns], [whole]]),
+            (square, [[whole, rows]] * 3),
+            (square, [[rows, columns], [rows, whole], [whole, whole]]),
+        ]:
+            wholes = adam.weights(*[(5, 6)] * 12)
+            adam.give_gradients(wholes, 0)
+            params = []
+            for x, placements in zip(wholes, plan * 4, strict=True):
+                params.append(distribute_tensor(x.detach(), mesh, placements))
+                params[-1].grad = distribute_tensor(x.grad.clone(), mesh, placements)
+            optimizer = optim.AdamW(params, **CLIPPED)
+            with backend.profiled() as names:
+                optimizer.step()
+            norm = torch.nn.utils.clip_grad_norm_(wholes, 0.5)
+            adam.assert_close(optimizer.grad_norm.float(), norm)
+            counts.append(len(names))
+        return counts
+
+    assert on_ranks(4, main) == [[1, 1, 2]] * 4

@@ -77,12 +77,12 @@ def test_everything_else_is_as_with_gloo(debug):
 
 def test_the_profiler_says_who_ran_what():
     def main(rank):
-        with backend.who_runs() as ours:
+        with backend.profiled() as ours:
             backend.check_sums([5])
             backend.check_moves([5])
-        with backend.who_runs() as theirs:
+        with backend.profiled() as theirs:
             dist.all_reduce(torch.ones(3, dtype=torch.int32))
-        return ours, theirs
+        return set(ours), set(theirs)
 
     names = "all_reduce", "reduce_scatter", "all_gather", "broadcast", "barrier"
     assert backend.run(2, main) == [({f"opbuilder:{n}" for n in names}, {"gloo:all_reduce"})] * 2
@@ -163,7 +163,7 @@ def test_coalesced_calls():
     def main(rank):
         group, own = dist.group.WORLD, [torch.full([n], rank + 1.0) for n in (2, 4)]
         halves, wholes = [torch.empty(n) for n in (1, 2)], [torch.empty(n) for n in (4, 8)]
-        with backend.who_runs() as names:
+        with backend.profiled() as names:
             for call, outputs in [(reduce_scatter_single, halves), (all_gather_single, wholes)]:
                 with dist._coalescing_manager(group):
                     for out, x in zip(outputs, own, strict=True):

@@ -26,7 +26,7 @@ if torch.__version__ >= "2.7":
 )
 def test_training_matches_gloo(train, size, ours):
     def watched(_):
-        with backend.who_runs() as names:
+        with backend.profiled() as names:
             result = train()
         assert f"opbuilder:{ours}" in names and f"gloo:{ours}" not in names
         return result

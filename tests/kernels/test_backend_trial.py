@@ -39,11 +39,11 @@ def test_a_win_needs_a_margin():
 def test_one_wrong_sum_on_one_rank_rules_out_every_size():
     def theirs(x):
         dist.all_reduce(x)
-        if dist.get_rank() == 1 and x.nbytes == 256 and x.dtype == ranks.torch.float16:
+        if dist.get_rank() == 1 and x.numel() == 128:
             x[3] += 1
 
     most_bytes, warning = verdicts(theirs)
-    assert most_bytes == 0 and "rank 1" in warning and "2 sums differ" in warning
+    assert most_bytes == 0 and "rank 1" in warning and "4 sums differ" in warning
 
 
 def test_a_fault_of_ours_leaves_the_backend_usable():

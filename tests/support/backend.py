@@ -24,13 +24,13 @@ def run(size, main, **options):
 
 
 @contextlib.contextmanager
-def who_runs():
-    """Gives a set that afterwards has names such as gloo:all_reduce."""
-    names = set()
+def profiled():
+    """Gives a list that afterwards has each collective, such as gloo:all_reduce."""
+    names = []
     with torch.autograd.profiler.profile() as profile:
         yield names
     found = (event.name for event in profile.function_events)
-    names.update(name for name in found if name.startswith(("opbuilder:", "gloo:", "nccl:")))
+    names.extend(name for name in found if name.startswith(("opbuilder:", "gloo:", "nccl:")))
 
 
 def terms_of(seed, shape, dtype, group=None, exact=False):

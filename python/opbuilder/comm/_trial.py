@@ -52,7 +52,8 @@ def largest_win(meeting: Rendezvous, comm: Communicator, theirs: Sum) -> int:
     for size in SIZES:
         # A failure of ours must leave no rank waiting in the backend, so the two take turns.
         terms = _terms(comm, size)
-        sums = [term.clone() for term in terms]
+        # In float32, since an old Gloo has no bfloat16.
+        sums = [term.to(torch.float32, copy=True) for term in terms]
         for total in sums:
             theirs(total)
         their_time = _seconds(theirs, terms[0])

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from . import _checkpoint, _prepared
+from . import _checkpoint, _compiled, _prepared
 from ._groups import DefaultedGroup, check_arguments, our_options
 from ._kernels import KERNELS
 from ._sharding import Sharding
@@ -41,21 +41,18 @@ def _is_observed(optimizer: torch.optim.Optimizer) -> bool:
             or optimizer._optimizer_step_post_hooks
             or _TORCH._global_optimizer_pre_hooks
             or _TORCH._global_optimizer_post_hooks
-            or torch.autograd._profiler_enabled()
+            or (not _is_compiling() and torch.autograd._profiler_enabled())
         )
     except AttributeError:  # A torch that keeps them elsewhere.
         return True
 
 
 class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
-    #: The norm of the last step's gradients before they were clipped, if they were.
-    grad_norm: torch.Tensor | None
-
     def __init__(self, params: Params, shard_group: Any, **defaults: Any) -> None:
         defaults = COMMON_DEFAULTS | defaults
         check_arguments(defaults)
-        # Not in the class, where it would hide this one from Lightning's forwarding subclass.
-        self.grad_norm = None
+        # In a list, since torch.compile drops what is assigned to an optimizer's attributes.
+        self._norm: list[torch.Tensor | None] = [None]
         self._sharding = Sharding(shard_group, [])
         given = params if isinstance(params, torch.Tensor | set) else list(params)
         super().__init__(given, defaults)
@@ -63,13 +60,20 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         if self.param_groups[0] is not next(iter(given)):
             self.param_groups[0] = DefaultedGroup(self.param_groups[0], self.defaults)
 
+    @property
+    def grad_norm(self) -> torch.Tensor | None:
+        """The norm of the last step's gradients before they were clipped, if they were."""
+        return self._norm[0]
+
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "grad_norm": self.grad_norm, "_sharding": self._sharding}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
+        if not hasattr(self, "_norm"):
+            self._norm = [vars(self).pop("grad_norm", None)]
         if not hasattr(self, "_sharding"):
-            self.grad_norm, self._sharding = None, Sharding(None, [])
+            self._sharding = Sharding(None, [])
         self._sharding.groups = self.param_groups
         self._offer_to_unscale(self.param_groups)
 
@@ -157,8 +161,8 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
 
     def _update(self, copy_to: Mapping[torch.Tensor, torch.Tensor] | None) -> None:
         if _is_compiling():
-            # Dynamo cannot follow the kernels, nor, in some releases, set grad_norm.
-            self._update_uncompiled(copy_to)
+            if not (_compiled.IS_SUPPORTED and self._update_compiled(copy_to)):
+                self._update_uncompiled(copy_to)
             return
         copies = self._checked_copies(copy_to) if copy_to else {}
         scale, found_inf = getattr(self, "grad_scale", None), getattr(self, "found_inf", None)
@@ -169,9 +173,31 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         norm = KERNELS.module.step(list(self.param_groups), *arguments, False)
         if norm is False:
             norm = _prepared.step(self.param_groups, *arguments)
-        self.grad_norm = norm
+        self._norm[0] = norm
 
     _update_uncompiled = torch._disable_dynamo(_update)
+
+    def _update_compiled(self, copy_to: Mapping[torch.Tensor, torch.Tensor] | None) -> bool:
+        """False, with nothing done, where the step must stay outside the graph."""
+        # Not self.param_groups, which Dynamo would mark as capturable and as never moving.
+        groups = [{**self.defaults, **group} for group in self.__dict__["param_groups"]]
+        needs_ranks = any(group["max_grad_norm"] or group["stochastic_rounding"] for group in groups)
+        if needs_ranks and not self._sharding.is_idle and _is_distributed():
+            return False
+        stepped = tuple(param.grad is not None for group in groups for param in group["params"])
+        if not self._prepare_to_compile(stepped):
+            return False
+        copies = self._checked_copies(copy_to) if copy_to else {}
+        scale, found_inf = getattr(self, "grad_scale", None), getattr(self, "found_inf", None)
+        self._norm[0] = _compiled.step(groups, self.state, copies, scale, found_inf)
+        return True
+
+    def _prepare_to_compile(self, stepped: tuple[bool, ...]) -> bool:
+        groups = [{**self.defaults, **group} for group in self.param_groups]
+        return _compiled.prepare(groups, self.state, stepped)
+
+    # What torch.compiler.assume_constant_result does, with no import of Dynamo.
+    _prepare_to_compile._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
     def _checked_copies(self, copy_to: Mapping[torch.Tensor, torch.Tensor]) -> Copies:
         ours = {id(param) for group in self.param_groups for param in group["params"]}

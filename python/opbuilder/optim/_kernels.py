@@ -2,7 +2,7 @@
 
 from .._kernels import Kernels
 
-KERNELS = Kernels("adam", interface=2)
+KERNELS = Kernels("adam", interface=3)
 
 
 def load_ops() -> None:

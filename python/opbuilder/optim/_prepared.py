@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import torch
@@ -69,12 +70,16 @@ def step(
 
     if traced:
         local_groups, local_states, local_copies, _ = local
-        parts = (part for group in local_groups for part in group["params"])
         signals = {"grad_scale": scale, "found_inf": found_inf, "grad_norm": norm}
-        for position, ((param, group), part) in enumerate(zip(pairs, parts, strict=True)):
-            if param in traced:
-                copy = local_copies.get(part)
-                _traced.update(part, local_states[part], group, copy, position, **signals)
+        positions = itertools.count()
+        for group, local_group in zip(groups, local_groups, strict=True):
+            found = zip(group["params"], local_group["params"], positions, strict=False)
+            entries = [
+                _traced.Entry(part, local_states[part], local_copies.get(part), position)
+                for param, part, position in found
+                if param in traced
+            ]
+            _traced.update(entries, group, signals)
     if plain and not found_inf:
         for param, group in plain:
             _plain.update(param, states[param], group, scale, norm)

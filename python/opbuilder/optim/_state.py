@@ -37,11 +37,15 @@ def moment_dtype(group: Group, param: torch.Tensor) -> torch.dtype:
     return torch.float32 if widen else param.dtype
 
 
+def has_master(group: Group, param: torch.Tensor) -> bool:
+    return bool(group["master_weights"]) and param.dtype in HALVES
+
+
 def needed_keys(group: Group, param: torch.Tensor) -> set[str]:
     keys = {"step", "exp_avg", "exp_avg_sq"}
     if group["amsgrad"]:
         keys.add("max_exp_avg_sq")
-    if group["master_weights"] and param.dtype in HALVES:
+    if has_master(group, param):
         keys.add("master_param")
     return keys
 
