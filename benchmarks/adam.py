@@ -24,12 +24,13 @@ Step = Callable[[], object]
 BLOCK: list[tuple[int, ...]] = [(768,), (768,), (768, 2304), (2304,), (768, 768), (768,)]
 BLOCK += [(768,), (768,), (768, 3072), (3072,), (3072, 768), (768,)]
 GPT2 = [(50257, 768), (1024, 768), *BLOCK * 12, (768,), (768,)]
-# The shapes, their type, and whether to clip.
-WORK: dict[str, tuple[Sequence[tuple[int, ...]], torch.dtype, bool]] = {
-    "GPT-2 fp32": (GPT2, torch.float32, False),
-    "GPT-2 bf16": (GPT2, torch.bfloat16, False),
-    "2,000 small tensors": ([(4096,)] * 2000, torch.float32, False),
-    "GPT-2 fp32 with clipping": (GPT2, torch.float32, True),
+# The shapes, their type, that of our moments, and whether to clip.
+WORK: dict[str, tuple[Sequence[tuple[int, ...]], torch.dtype, torch.dtype, bool]] = {
+    "GPT-2 fp32": (GPT2, torch.float32, torch.float32, False),
+    "GPT-2 bf16": (GPT2, torch.bfloat16, torch.bfloat16, False),
+    "GPT-2 bf16, fp32 moments": (GPT2, torch.bfloat16, torch.float32, False),
+    "2,000 small tensors": ([(4096,)] * 2000, torch.float32, torch.float32, False),
+    "GPT-2 fp32 with clipping": (GPT2, torch.float32, torch.float32, True),
 }
 
 # Adam's memory traffic, with next to no arithmetic.
@@ -109,14 +110,16 @@ def peers(params: list[torch.Tensor], clip: bool) -> dict[str, Step]:
 
 
 def measure(work: str, args: argparse.Namespace, loop: tuple[Step, int]) -> dict[str, Any]:
-    shapes, dtype, clip = WORK[work]
+    shapes, dtype, moments, clip = WORK[work]
     params = [torch.randn(shape, dtype=dtype, device=args.device) for shape in shapes]
     for param in params:
         param.grad = torch.randn_like(param)
-    ours = opbuilder.optim.AdamW(params, state_dtype=dtype, max_grad_norm=1.0 if clip else None)
+    ours = opbuilder.optim.AdamW(params, state_dtype=moments, max_grad_norm=1.0 if clip else None)
     steps = {"OpBuilder": ours.step, **peers(params, clip), "loop": loop[0]}
     times = median_ms(steps, args)
-    moved = sum(param.numel() * param.element_size() for param in params) * (8 if clip else 7)
+    moved = sum(map(torch.numel, params)) * (
+        (4 if clip else 3) * dtype.itemsize + 4 * moments.itemsize
+    )
     rate = loop[1] / times.pop("loop") / 1e6
     return {"ms": times, "streaming_gb_s": rate, "floor_ms": moved / rate / 1e6}
 

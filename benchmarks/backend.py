@@ -92,7 +92,11 @@ def llama(_: argparse.Namespace) -> Cases:
 
     transformers.logging.disable_progress_bar()
     config = transformers.LlamaConfig(
-        vocab_size=2048, hidden_size=512, intermediate_size=1408, num_hidden_layers=4, num_attention_heads=8
+        vocab_size=2048,
+        hidden_size=512,
+        intermediate_size=1408,
+        num_hidden_layers=4,
+        num_attention_heads=8,
     )
     torch.manual_seed(0)
     whole, prompt = transformers.LlamaForCausalLM(config), torch.arange(8)[None]
@@ -151,18 +155,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    possible = [work for work in WORK if work != "llama" or importlib.util.find_spec("transformers")]
+    possible = [
+        work for work in WORK if work != "llama" or importlib.util.find_spec("transformers")
+    ]
     parser.add_argument("--work", choices=WORK, nargs="*", default=possible)
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--hosts", type=int, choices=[1, 2], default=1)
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--kib", type=int, nargs="*", default=[4, 16384], help="of the whole tensor")
+    parser.add_argument(
+        "--kib", type=int, nargs="*", default=[4, 16384], help="of the whole tensor"
+    )
     options = parser.parse_args()
 
-    print(f"torch {torch.__version__}, {options.ranks} ranks on {options.hosts} host(s)", flush=True)
+    print(
+        f"torch {torch.__version__}, {options.ranks} ranks on {options.hosts} host(s)", flush=True
+    )
     with tempfile.TemporaryDirectory() as folder:
         arguments = f"{folder}/store", options
-        torch.multiprocessing.start_processes(run_rank, arguments, options.ranks, start_method="fork")
+        torch.multiprocessing.start_processes(
+            run_rank, arguments, options.ranks, start_method="fork"
+        )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,16 @@
 
 namespace opbuilder::allreduce {
 
-enum class Op : uint8_t { kAllReduce, kLinear, kNorm, kClose, kReduceScatter, kAllGather, kBroadcast, kBarrier };
+enum class Op : uint8_t {
+  kAllReduce,
+  kLinear,
+  kNorm,
+  kClose,
+  kReduceScatter,
+  kAllGather,
+  kBroadcast,
+  kBarrier
+};
 
 // All ranks must make the same one. They compare it before they use each other's data.
 struct Call {

@@ -84,7 +84,8 @@ TORCH_LIBRARY_FRAGMENT(opbuilder, m) {
       "allreduce_rmsnorm(Tensor x, Tensor residual, Tensor weight, float eps, int handle) "
       "-> (Tensor, Tensor)");
   m.def("_all_reduce_(Tensor(a!) x, int handle) -> ()");
-  m.impl("_all_reduce_", c10::DispatchKey::CompositeExplicitAutograd, TORCH_FN(all_reduce_in_place));
+  m.impl("_all_reduce_", c10::DispatchKey::CompositeExplicitAutograd,
+         TORCH_FN(all_reduce_in_place));
   implement(m, "all_reduce", TORCH_FN(all_reduce), TORCH_FN(all_reduce_shape));
   implement(m, "linear_allreduce", TORCH_FN(linear), TORCH_FN(linear_shape));
   implement(m, "allreduce_rmsnorm", TORCH_FN(norm), TORCH_FN(norm_shape));

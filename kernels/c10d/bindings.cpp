@@ -46,7 +46,8 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.attr("max_ranks") = kMaxRanks;
   m.def("create_segment", &Segment::create);
   m.def("drain", &Queue::drain_all, py::call_guard<py::gil_scoped_release>());
-  m.def("knows_torch_classes", [] { return py::detail::get_type_info(typeid(c10d::Backend)) != nullptr; });
+  m.def("knows_torch_classes",
+        [] { return py::detail::get_type_info(typeid(c10d::Backend)) != nullptr; });
 
   // Local, so that two builds of this module do not collide.
   py::class_<Collectives, std::shared_ptr<Collectives>>(m, "Collectives", py::module_local())
@@ -60,12 +61,13 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
         self.reach(hosts, gloo ? std::optional(Lane(*gloo, std::move(ranks))) : std::nullopt);
       });
 
-  m.def("create", [](BackendPtr gloo, py::object gpus, std::shared_ptr<Collectives> collectives,
-                     double timeout) -> BackendPtr {
-    return c10::make_intrusive<Backend>(std::move(gloo),
-                                        std::make_unique<PythonGpus>(std::move(gpus)),
-                                        std::move(collectives), timeout);
-  });
+  m.def("create",
+        [](BackendPtr gloo, py::object gpus, std::shared_ptr<Collectives> collectives,
+           double timeout) -> BackendPtr {
+          return c10::make_intrusive<Backend>(std::move(gloo),
+                                              std::make_unique<PythonGpus>(std::move(gpus)),
+                                              std::move(collectives), timeout);
+        });
   m.def("timeout_of", [](const BackendPtr& backend) {
     const auto* const ours = dynamic_cast<const Backend*>(backend.get());
     return ours ? std::optional(ours->timeout()) : std::nullopt;

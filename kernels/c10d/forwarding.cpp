@@ -34,7 +34,8 @@ c10d::Backend& Forwarding::pairwise(at::TensorList tensors) {
 }
 
 c10d::Backend& Forwarding::in_batch(const BackendPtr& backend) {
-  if (batch_ && backend == nccl_ && !std::exchange(batch_->has_nccl, true)) nccl_->startCoalescing();
+  if (batch_ && backend == nccl_ && !std::exchange(batch_->has_nccl, true))
+    nccl_->startCoalescing();
   return *backend;
 }
 

@@ -80,7 +80,8 @@ void Lane::reduce_scatter(const Call& call, at::Tensor x, at::Tensor out, double
   wait_for_hosts(gloo_->alltoall_base(blocks, x, equal_sizes, equal_sizes,
                                       limited_to<c10d::AllToAllOptions>(timeout)));
   std::vector<const void*> sources;
-  for (int host = 0; host < hosts(); ++host) sources.push_back(address_of(blocks, host * out.numel()));
+  for (int host = 0; host < hosts(); ++host)
+    sources.push_back(address_of(blocks, host * out.numel()));
   allreduce_finish.get()(sources.data(), hosts(), Piece::sum_into(call.type, out.data_ptr()), 0,
                          out.numel());
 }

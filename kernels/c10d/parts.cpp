@@ -72,7 +72,8 @@ void PartExchange::sum(const Call& call, const Parts& parts, char* out) {
     const int64_t bytes = within(parts[rank], at, piece);
     if (bytes == 0) return;
     const void* sources[kMaxRanks];
-    for (int other = 0; other < size; ++other) sources[other] = channel_.inbox(other) + rank * piece;
+    for (int other = 0; other < size; ++other)
+      sources[other] = channel_.inbox(other) + rank * piece;
     sources[rank] = parts[rank].data + at;
     const Piece sums = Piece::sum_into(call.type, out + at);
     share_out(bytes, [&](int64_t begin, int64_t end) {

@@ -62,7 +62,8 @@ class Joint : public c10d::Work {
   explicit Joint(std::vector<WorkPtr> works) : works_(std::move(works)) {}
 
   bool isCompleted() override {
-    return std::all_of(works_.begin(), works_.end(), [](auto& work) { return work->isCompleted(); });
+    return std::all_of(works_.begin(), works_.end(),
+                       [](auto& work) { return work->isCompleted(); });
   }
 
   bool wait(std::chrono::milliseconds timeout) override {

@@ -9,7 +9,8 @@ from opbuilder import optim
 from support import adam
 from support.project import ROOT, run, with_sources
 
-NAMES = "numerics", "noise", "interface", "object", "bad_input", "checkpoints", "torch_checkpoints"
+NAMES = ["numerics", "noise", "interface", "object", "bad_input", "checkpoints"]
+NAMES += ["torch_checkpoints", "compiled"]
 FILES = [f"test_adam_{name}.py" for name in NAMES]
 
 

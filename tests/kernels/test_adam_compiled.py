@@ -92,7 +92,10 @@ def test_with_a_copy_and_another_optimizer():
         optimizer.step(copy_to={optimizer.param_groups[1]["params"][0]: copy})
 
     def run(step, lr):
-        optimizer, copy = make(**EVERYTHING), torch.zeros(6, dtype=torch.float16, device=adam.DEVICE)
+        optimizer, copy = (
+            make(**EVERYTHING),
+            torch.zeros(6, dtype=torch.float16, device=adam.DEVICE),
+        )
         optimizer.param_groups[0]["lr"] = torch.tensor(lr, device=adam.DEVICE)
         return train(optimizer, lambda: step(optimizer, copy)), copy
 

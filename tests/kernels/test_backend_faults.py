@@ -26,7 +26,15 @@ def holdings():
     maps = Path("/proc/self/maps").read_text().count("memfd:opbuilder")
     files = [os.path.realpath(path) for path in Path("/proc/self/fd").iterdir()]
     threads = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
-    return maps + sum("memfd:opbuilder" in file for file in files), threads.count("opbuilder_c10d\n")
+    return maps + sum("memfd:opbuilder" in file for file in files), threads.count(
+        "opbuilder_c10d\n"
+    )
+
+
+def holdings_at_first():
+    # With the default group's own thread, which has named itself by the time that it has run this.
+    dist.barrier(async_op=True).get_future().wait()
+    return holdings()
 
 
 def assert_holdings_return_to(before):
@@ -46,7 +54,7 @@ def assert_holdings_return_to(before):
 @pytest.mark.parametrize("name", ["killed", "absent"])
 def test_a_mishap_is_named_and_nothing_is_left(name):
     def main(rank):
-        before = holdings()
+        before = holdings_at_first()
         dist.destroy_process_group(backend.meet_mishap(name, 1, MESSAGES[name]))
         assert_holdings_return_to(before)
         return rank
@@ -57,15 +65,14 @@ def test_a_mishap_is_named_and_nothing_is_left(name):
 @pytest.mark.parametrize("name", ["killed", "stopped", "disagreeing"])
 def test_the_backward_pass_of_ddp_raises(name):
     def main(rank):
-        dist.barrier(async_op=True).wait()
-        before = holdings()
+        before = holdings_at_first()
         group = backend.impatient_group()
         model = torch.nn.parallel.DistributedDataParallel(models.mlp(), process_group=group)
         for _ in range(2):
             model(torch.ones(12)).sum().backward()
         loss = model(torch.ones(12)).sum()
         if rank == 1:
-            backend.MISHAPS.get(name, lambda: dist.all_reduce(torch.ones(7), group=group))()
+            backend.MISHAPS[name]() if name in backend.MISHAPS else _sum(7)(group)
         with ranks.raises_within(10, MESSAGES.get(name, "rank 1 called all_reduce on 7 float32")):
             loss.backward()
         dist.destroy_process_group(group)

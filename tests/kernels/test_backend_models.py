@@ -110,7 +110,12 @@ def test_our_rowwise_style_takes_what_torchs_does():
             (linear(), own, {"output_layouts": Shard(1)}, False),
             (linear(), own, {}, True),
             (linear(dtype=torch.float64), own.double(), {}, False),
-            (lambda: torch.nn.Embedding(8, 6), torch.arange(8), {"input_layouts": Replicate()}, False),
+            (
+                lambda: torch.nn.Embedding(8, 6),
+                torch.arange(8),
+                {"input_layouts": Replicate()},
+                False,
+            ),
         ]:
             got, expected = (outcome(s, *case) for s in (RowwiseParallel, parallel.RowwiseParallel))
             limits = {"atol": 0.1, "rtol": 0.05} if case[3] else {}

@@ -130,7 +130,8 @@ void CudaTransport::confirm() const {
 
 void CudaTransport::set_on_trial(bool on) {
   peers_.is_on_trial = on;
-  peers_.timeout_ns = static_cast<uint64_t>((on ? kTrialSeconds : channel_.members().timeout) * 1e9);
+  peers_.timeout_ns =
+      static_cast<uint64_t>((on ? kTrialSeconds : channel_.members().timeout) * 1e9);
 }
 
 // There is one workspace, so a call on another stream waits for the last one.

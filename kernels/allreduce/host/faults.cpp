@@ -14,8 +14,9 @@ std::string describe(const Call& call) {
   const std::string count = std::to_string(call.count), width = std::to_string(call.width);
   const std::string elements = " on " + count + " " + name_of(call.type) + " elements";
   const std::string sum = elements + (call.width == 0 ? "" : " with AVG");
-  const std::string bytes = " on " + count + " bytes" +
-                            (call.type == DType::kNone ? "" : std::string(" of ") + name_of(call.type));
+  const std::string bytes =
+      " on " + count + " bytes" +
+      (call.type == DType::kNone ? "" : std::string(" of ") + name_of(call.type));
   switch (call.op) {
     case Op::kLinear:
       return "linear_allreduce" + elements + " in rows of " + width;

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import torch
 import torch.distributed as dist
 import torch.nn.functional as F
-from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_module
-from torch.distributed.tensor import parallel
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_module, parallel
 
 from . import _backend, _handover, _trial
 from ._communicator import MOST_SECONDS, Communicator, is_compiling, store_of
@@ -90,7 +89,9 @@ class _Forward:
         operands = [input, weight.to_local(), None if bias is None else bias.to_local()]
         if torch.is_autocast_enabled(input.device.type):
             dtype = torch.get_autocast_dtype(input.device.type)
-            operands = [x if x is None or x.dtype == torch.float64 else x.to(dtype) for x in operands]
+            operands = [
+                x if x is None or x.dtype == torch.float64 else x.to(dtype) for x in operands
+            ]
 
         x = operands[0]
         size = x.shape[:-1].numel() * weight.shape[0] * x.element_size()

@@ -23,7 +23,9 @@ CALLS = 10
 log = logging.getLogger("opbuilder.comm")
 
 
-def proven(meeting: Rendezvous, device: torch.device, theirs: Sum) -> tuple[Communicator | None, int]:
+def proven(
+    meeting: Rendezvous, device: torch.device, theirs: Sum
+) -> tuple[Communicator | None, int]:
     """Our communicator for these GPUs, and the most bytes that it should sum, or (None, 0)."""
     # Between hosts, NCCL itself sums within each first.
     if meeting.size == 1 or len(set(meeting.gather(_handover.reach))) > 1 or not torch.version.cuda:
@@ -58,7 +60,9 @@ def largest_win(meeting: Rendezvous, comm: Communicator, theirs: Sum) -> int:
             theirs(total)
         their_time = _seconds(theirs, terms[0])
         try:
-            times = meeting.gather(functools.partial(_check_and_time, comm, terms, sums, their_time))
+            times = meeting.gather(
+                functools.partial(_check_and_time, comm, terms, sums, their_time)
+            )
         except RankFailedError as error:
             message = f"OpBuilder's GPU all-reduce failed its test, and is not used: {error}"
             warnings.warn(message, stacklevel=2)
@@ -80,7 +84,9 @@ def _terms(comm: Communicator, size: int) -> list[torch.Tensor]:
     """Small integers, whose sum is exact in any order."""
     generator = torch.Generator(comm.device).manual_seed(comm.rank)
     return [
-        torch.randint(8, (size // dtype.itemsize,), generator=generator, device=comm.device).to(dtype)
+        torch.randint(8, (size // dtype.itemsize,), generator=generator, device=comm.device).to(
+            dtype
+        )
         for dtype in (torch.float32, torch.bfloat16, torch.float16)
     ]
 

@@ -181,7 +181,9 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         """False, with nothing done, where the step must stay outside the graph."""
         # Not self.param_groups, which Dynamo would mark as capturable and as never moving.
         groups = [{**self.defaults, **group} for group in self.__dict__["param_groups"]]
-        needs_ranks = any(group["max_grad_norm"] or group["stochastic_rounding"] for group in groups)
+        needs_ranks = any(
+            group["max_grad_norm"] or group["stochastic_rounding"] for group in groups
+        )
         if needs_ranks and not self._sharding.is_idle and _is_distributed():
             return False
         stepped = tuple(param.grad is not None for group in groups for param in group["params"])
