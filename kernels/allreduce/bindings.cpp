@@ -58,6 +58,12 @@ py::object call_directly(Method method, const Tensors*... tensors) {
   END_HANDLE_TH_ERRORS_PYBIND
 }
 
+// So that Ctrl-C ends a wait.
+void run_signal_handlers() {
+  const py::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
 Communicator::Bridge bridge_to(py::object function) {
   return [held = held_by_any_thread(std::move(function))](const at::Tensor& x, const Call& call) {
     const py::gil_scoped_acquire acquire;
@@ -110,6 +116,7 @@ void define_cuda_set_up(py::module_& m, Class& type) {
              cuda_of(self).connect(addresses);
            }));
   type.def("confirm", blocking([](Communicator& self) { cuda_of(self).confirm(); }));
+  type.def("launch_at_once", [](Communicator& self) { cuda_of(self).launch_at_once(); });
   type.def("set_on_trial", [](Communicator& self, bool on) { cuda_of(self).set_on_trial(on); });
 }
 #endif

@@ -1,4 +1,4 @@
-// What the bindings need from Python in threads that do not hold the GIL.
+// A Python object that may be dropped by a thread that does not hold the GIL.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -7,12 +7,6 @@
 #include <utility>
 
 namespace opbuilder::allreduce {
-
-// So that Ctrl-C ends a wait.
-inline void run_signal_handlers() {
-  const pybind11::gil_scoped_acquire acquire;
-  if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
-}
 
 inline std::shared_ptr<pybind11::object> held_by_any_thread(pybind11::object object) {
   return {new pybind11::object(std::move(object)), [](pybind11::object* held) {

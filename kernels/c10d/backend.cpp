@@ -101,10 +101,10 @@ WorkPtr Backend::submit(OpType type, const char* title, Tensors outputs, const C
                         is_synchronous(options, 0));
 }
 
-template <class Forward>
-WorkPtr Backend::ours_or(WorkPtr ours, Forward forward) {
+template <class... Forwarded>
+WorkPtr Backend::ours_or(WorkPtr ours, Forwarded&&... forwarded) {
   try {
-    return batched(ours ? std::move(ours) : forward());
+    return ours ? batched(std::move(ours)) : forward(forwarded...);
   } catch (...) {
     // Bad arguments. If the other ranks had good ones, our next call must not pass for this one.
     ++refusals_;
@@ -128,6 +128,8 @@ WorkPtr Backend::sum(const Tensors& tensors, const c10d::AllreduceOptions& optio
 
 WorkPtr Backend::sum_on_gpu(const at::Tensor& x, const ReduceOp& op) {
   const GpuRoute& route = gpu_route(x.device());
+  // NCCL divides first, so that float16 does not overflow.
+  if (op.op_ == ReduceOp::AVG && type_of(x) == DType::kFloat16) return {};
   if (is_batching() || x.device() != route.device || !is_float_sum(x, op) || x.numel() == 0 ||
       static_cast<int64_t>(x.nbytes()) > route.most_bytes) {
     return {};
@@ -137,6 +139,7 @@ WorkPtr Backend::sum_on_gpu(const at::Tensor& x, const ReduceOp& op) {
                                    .typed<void(const at::Tensor&, int64_t)>();
   // As in NCCL, autograd sees nothing, and no version changes.
   const at::Tensor data = x.variable_data();
+  follow_nccl();
   in_place.call(data, route.handle);
   if (op.op_ == ReduceOp::AVG) data.div_(size_);
   return c10::make_intrusive<Launched>(rank_, OpType::ALLREDUCE, "opbuilder:all_reduce", x);
@@ -148,13 +151,13 @@ WorkPtr Backend::allreduce(Tensors& tensors, const c10d::AllreduceOptions& optio
   if (tensors.size() == 1) {
     ours = tensors[0].is_cuda() ? sum_on_gpu(tensors[0], options.reduceOp) : sum(tensors, options);
   }
-  return ours_or(std::move(ours), [&] { return collective(tensors).allreduce(tensors, options); });
+  return ours_or(std::move(ours), tensors, &c10d::Backend::allreduce, tensors, options);
 }
 
 WorkPtr Backend::allreduce_coalesced(Tensors& tensors,
                                      const c10d::AllreduceCoalescedOptions& options) {
   return ours_or(sum(tensors, options),
-                 [&] { return collective(tensors).allreduce_coalesced(tensors, options); });
+                 tensors, &c10d::Backend::allreduce_coalesced, tensors, options);
 }
 
 WorkPtr Backend::broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) {
@@ -165,7 +168,7 @@ WorkPtr Backend::broadcast(Tensors& tensors, const c10d::BroadcastOptions& optio
     ours = submit(OpType::BROADCAST, "opbuilder:broadcast", tensors, options,
                   [x = tensors[0], call](Collectives& own) { own.broadcast(call, x); });
   }
-  return ours_or(std::move(ours), [&] { return collective(tensors).broadcast(tensors, options); });
+  return ours_or(std::move(ours), tensors, &c10d::Backend::broadcast, tensors, options);
 }
 
 WorkPtr Backend::gather_all(Pairings pairings, const c10d::AllgatherOptions& options) {
@@ -189,20 +192,18 @@ WorkPtr Backend::allgather(TensorLists& outputs, Tensors& inputs,
                            const c10d::AllgatherOptions& options) {
   const bool is_usual = outputs.size() == 1 && static_cast<int>(outputs[0].size()) == size_;
   return ours_or(is_usual ? gather_all(paired<Pairings>(inputs, outputs), options) : WorkPtr(),
-                 [&] { return collective(inputs).allgather(outputs, inputs, options); });
+                 inputs, &c10d::Backend::allgather, outputs, inputs, options);
 }
 
 WorkPtr Backend::_allgather_base(at::Tensor& output, at::Tensor& input,
                                  const c10d::AllgatherOptions& options) {
   return ours_or(gather_all({{input, {output}}}, options),
-                 [&] { return collective(input)._allgather_base(output, input, options); });
+                 input, &c10d::Backend::_allgather_base, output, input, options);
 }
 
 WorkPtr Backend::allgather_into_tensor_coalesced(Tensors& outputs, Tensors& inputs,
                                                  const c10d::AllgatherOptions& options) {
-  return ours_or(gather_all(paired<Pairings>(inputs, outputs), options), [&] {
-    return collective(inputs).allgather_into_tensor_coalesced(outputs, inputs, options);
-  });
+  return ours_or(gather_all(paired<Pairings>(inputs, outputs), options), inputs, &c10d::Backend::allgather_into_tensor_coalesced, outputs, inputs, options);
 }
 
 WorkPtr Backend::sum_and_scatter(Pairings pairings, const c10d::ReduceScatterOptions& options) {
@@ -226,25 +227,22 @@ WorkPtr Backend::reduce_scatter(Tensors& outputs, TensorLists& inputs,
                                 const c10d::ReduceScatterOptions& options) {
   const bool is_usual = inputs.size() == 1 && static_cast<int>(inputs[0].size()) == size_;
   return ours_or(is_usual ? sum_and_scatter(paired<Pairings>(outputs, inputs), options) : WorkPtr(),
-                 [&] { return collective(outputs).reduce_scatter(outputs, inputs, options); });
+                 outputs, &c10d::Backend::reduce_scatter, outputs, inputs, options);
 }
 
 WorkPtr Backend::_reduce_scatter_base(at::Tensor& output, at::Tensor& input,
                                       const c10d::ReduceScatterOptions& options) {
   return ours_or(sum_and_scatter({{output, {input}}}, options),
-                 [&] { return collective(input)._reduce_scatter_base(output, input, options); });
+                 input, &c10d::Backend::_reduce_scatter_base, output, input, options);
 }
 
 WorkPtr Backend::reduce_scatter_tensor_coalesced(Tensors& outputs, Tensors& inputs,
                                                  const c10d::ReduceScatterOptions& options) {
-  return ours_or(sum_and_scatter(paired<Pairings>(outputs, inputs), options), [&] {
-    return collective(inputs).reduce_scatter_tensor_coalesced(outputs, inputs, options);
-  });
+  return ours_or(sum_and_scatter(paired<Pairings>(outputs, inputs), options), inputs, &c10d::Backend::reduce_scatter_tensor_coalesced, outputs, inputs, options);
 }
 
 // A barrier also waits for the collectives before it, whoever runs them.
 WorkPtr Backend::barrier(const c10d::BarrierOptions& options) {
-  WorkPtr on_gpus = gpu_barrier(options);
   WorkPtr on_cpus = gloo_barrier(options, !collectives_ || collectives_->hosts().count > 1);
   if (collectives_) {
     const Call call{0, 0, refusals_, Op::kBarrier, DType::kNone};
@@ -254,7 +252,7 @@ WorkPtr Backend::barrier(const c10d::BarrierOptions& options) {
                        if (in_gloo) in_gloo->wait();
                      });
   }
-  return Joint::of({std::move(on_cpus), std::move(on_gpus)});
+  return Joint::of({std::move(on_cpus), gpu_barrier(options)});
 }
 
 void Backend::setTimeout(std::chrono::milliseconds timeout) {

@@ -39,6 +39,24 @@ class Backend final : public Forwarding {
                                           const c10d::ReduceScatterOptions& options) override;
   WorkPtr barrier(const c10d::BarrierOptions& options) override;
 
+  // Newer torches' names. Theirs lead to the above too, but refuse a call from within a callback.
+  virtual WorkPtr all_gather_single(at::Tensor& output, at::Tensor& input,
+                                    const c10d::AllgatherOptions& options) {
+    return _allgather_base(output, input, options);
+  }
+  virtual WorkPtr all_gather_single_coalesced(Tensors& outputs, Tensors& inputs,
+                                              const c10d::AllgatherOptions& options) {
+    return allgather_into_tensor_coalesced(outputs, inputs, options);
+  }
+  virtual WorkPtr reduce_scatter_single(at::Tensor& output, at::Tensor& input,
+                                        const c10d::ReduceScatterOptions& options) {
+    return _reduce_scatter_base(output, input, options);
+  }
+  virtual WorkPtr reduce_scatter_single_coalesced(Tensors& outputs, Tensors& inputs,
+                                                  const c10d::ReduceScatterOptions& options) {
+    return reduce_scatter_tensor_coalesced(outputs, inputs, options);
+  }
+
   void setTimeout(std::chrono::milliseconds timeout) override;
   void abort() override;
   void shutdown() override;
@@ -66,8 +84,9 @@ class Backend final : public Forwarding {
   template <class CallOptions, class Run>
   WorkPtr submit(c10d::OpType type, const char* title, Tensors outputs, const CallOptions& options,
                  Run run);
-  template <class Forward>
-  WorkPtr ours_or(WorkPtr ours, Forward forward);
+  // The rest are the arguments of forward().
+  template <class... Forwarded>
+  WorkPtr ours_or(WorkPtr ours, Forwarded&&... forwarded);
 
   std::shared_ptr<Collectives> collectives_;
   const std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <type_traits>
@@ -30,8 +30,9 @@ class Gpus {
  public:
   virtual ~Gpus() = default;
   virtual bool exist() = 0;
+  virtual bool are_in_use() = 0;
   // Needs no other rank.
-  virtual BackendPtr nccl() = 0;
+  virtual BackendPtr nccl(at::Device device) = 0;
   // Needs all ranks.
   virtual GpuRoute open(at::Device device) = 0;
   virtual void close() = 0;
@@ -51,33 +52,33 @@ class Forwarding : public c10d::Backend {
   Forwarding(BackendPtr gloo, std::unique_ptr<Gpus> gpus);
 
   WorkPtr allreduce_sparse(Tensors& tensors, const c10d::AllreduceOptions& options) override {
-    return collective(tensors).allreduce_sparse(tensors, options);
+    return forward(tensors, &Backend::allreduce_sparse, tensors, options);
   }
   WorkPtr reduce(Tensors& tensors, const c10d::ReduceOptions& options) override {
-    return collective(tensors).reduce(tensors, options);
+    return forward(tensors, &Backend::reduce, tensors, options);
   }
   WorkPtr allgather_coalesced(TensorLists& outputs, Tensors& inputs,
                               const c10d::AllgatherOptions& options) override {
-    return collective(inputs).allgather_coalesced(outputs, inputs, options);
+    return forward(inputs, &Backend::allgather_coalesced, outputs, inputs, options);
   }
   WorkPtr gather(TensorLists& outputs, Tensors& inputs,
                  const c10d::GatherOptions& options) override {
-    return collective(inputs).gather(outputs, inputs, options);
+    return forward(inputs, &Backend::gather, outputs, inputs, options);
   }
   virtual WorkPtr gather_into_tensor(at::Tensor& output, at::Tensor& input,
                                      const c10d::GatherOptions& options);
   WorkPtr scatter(Tensors& outputs, TensorLists& inputs,
                   const c10d::ScatterOptions& options) override {
-    return collective(outputs).scatter(outputs, inputs, options);
+    return forward(outputs, &Backend::scatter, outputs, inputs, options);
   }
   WorkPtr alltoall_base(at::Tensor& output, at::Tensor& input, std::vector<int64_t>& output_sizes,
                         std::vector<int64_t>& input_sizes,
                         const c10d::AllToAllOptions& options) override {
-    return collective(input).alltoall_base(output, input, output_sizes, input_sizes, options);
+    return forward(input, &Backend::alltoall_base, output, input, output_sizes, input_sizes, options);
   }
   WorkPtr alltoall(Tensors& outputs, Tensors& inputs,
                    const c10d::AllToAllOptions& options) override {
-    return collective(inputs).alltoall(outputs, inputs, options);
+    return forward(inputs, &Backend::alltoall, outputs, inputs, options);
   }
   WorkPtr send(Tensors& tensors, int to, int tag) override {
     return batched(pairwise(tensors).send(tensors, to, tag));
@@ -94,8 +95,9 @@ class Forwarding : public c10d::Backend {
   void setSequenceNumberForGroup() override {}
   uint64_t getSequenceNumberForGroup() override { return gloo_->getSequenceNumberForGroup(); }
 
-  // NCCL's sends and receives block each other unless they are batched.
-  virtual bool supportsCoalescing() const { return has_gpus_; }
+  // NCCL's sends and receives block each other unless they are batched. Gloo's users expect a
+  // Work for each.
+  virtual bool supportsCoalescing() const { return gpus_->are_in_use(); }
   void startCoalescing() override;
   WorkPtr endCoalescing() override;
 
@@ -103,12 +105,20 @@ class Forwarding : public c10d::Backend {
   virtual void abort();
   virtual void shutdown();
 
+  // The first call needs all ranks.
+  const GpuRoute& gpu_route(at::Device device);
+
  protected:
-  // The backend for a collective on these tensors, which the caller must then make.
-  c10d::Backend& collective(at::TensorList tensors);
+  // Leaves a collective to the backend for the device of these tensors.
+  template <class Method, class... Arguments>
+  WorkPtr forward(at::TensorList tensors, Method method, Arguments&... arguments) {
+    c10d::Backend& real = collective(tensors);
+    return forwarded(real, std::invoke(method, real, arguments...));
+  }
   // Adds the work to the open batch, if there is one.
   WorkPtr batched(WorkPtr work);
-  const GpuRoute& gpu_route(at::Device device);
+  // Has the current stream wait for NCCL's collectives, which keep their order among themselves.
+  void follow_nccl();
   bool is_batching() const { return batch_.has_value(); }
   // Each barrier that has collectives to wait for, or else null.
   WorkPtr gloo_barrier(const c10d::BarrierOptions& options, bool always);
@@ -120,15 +130,17 @@ class Forwarding : public c10d::Backend {
     bool has_nccl = false;
   };
 
+  c10d::Backend& collective(at::TensorList tensors);
+  WorkPtr forwarded(const c10d::Backend& real, WorkPtr work);
   c10d::Backend& pairwise(at::TensorList tensors);
   c10d::Backend& in_batch(const BackendPtr& backend);
 
   const BackendPtr gloo_;
   const std::unique_ptr<Gpus> gpus_;
-  const bool has_gpus_;
   BackendPtr nccl_;
   std::optional<GpuRoute> route_;
   std::optional<Batch> batch_;
+  WorkPtr last_of_nccl_;
   std::atomic<bool> used_gloo_since_barrier_{false};
 };
 

@@ -12,6 +12,8 @@ namespace opbuilder::allreduce {
 namespace {
 
 constexpr std::chrono::milliseconds kNap(20);
+// As in Gloo, so that one future's callback may wait for a later collective.
+constexpr int kThreads = 2;
 
 void (*interrupt_check)() = nullptr;
 // Kept until the task that it ended has failed like any other.
@@ -20,7 +22,7 @@ thread_local bool in_background = false;
 
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
-// The queues that have a thread. Never destroyed, since such a thread may outlive main().
+// The queues that have threads. Never destroyed, since such a thread may outlive main().
 struct Served {
   std::mutex mutex;
   std::vector<std::shared_ptr<Queue>> queues;
@@ -128,13 +130,14 @@ void Queue::run_next(Lock& lock) {
   job.reset();
   lock.lock();
   has_progressed_.notify_all();
-  if (is_retired_) has_work_.notify_one();
+  if (is_retired_) has_work_.notify_all();
 }
 
 void Queue::wake_background() {
-  if (has_thread_) return has_work_.notify_one();
-  std::thread([self = shared_from_this()] { self->serve(); }).detach();
-  has_thread_ = true;
+  if (threads_ > 0) return has_work_.notify_one();
+  for (; threads_ < kThreads; ++threads_) {
+    std::thread([self = shared_from_this()] { self->serve(); }).detach();
+  }
   const std::lock_guard guard(served()->mutex);
   served()->queues.push_back(shared_from_this());
 }
@@ -148,8 +151,9 @@ void Queue::serve() {
     if (jobs_.empty()) break;
     run_next(lock);
   }
-  has_thread_ = false;
+  has_work_.notify_all();
   has_progressed_.notify_all();
+  if (--threads_ > 0) return;
   const std::lock_guard guard(served()->mutex);
   auto& queues = served()->queues;
   queues.erase(std::find(queues.begin(), queues.end(), shared_from_this()));
@@ -158,14 +162,14 @@ void Queue::serve() {
 void Queue::retire() {
   const Lock lock(mutex_);
   is_retired_ = true;
-  has_work_.notify_one();
+  has_work_.notify_all();
 }
 
 void Queue::drain() {
   retire();
   Lock lock(mutex_);
   work_until(lock,
-             [this] { return jobs_.empty() && !is_running_ && (in_background || !has_thread_); });
+             [this] { return jobs_.empty() && !is_running_ && (in_background || threads_ == 0); });
 }
 
 void Queue::drain_all() {

@@ -1,6 +1,6 @@
 // Runs a group's collectives one at a time, in the order in which they were called.
 //
-// A background thread takes them up, but so does any thread that waits for one. Handing a small
+// Background threads take them up, but so does any thread that waits for one. Handing a small
 // collective over to another thread and back would take longer than running it.
 #pragma once
 
@@ -29,9 +29,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
  public:
   // With at_once, it returns when the task has run, and throws what that threw.
   WorkPtr submit(int rank, Task task, bool at_once);
-  // Finishes all tasks, and then ends the background thread until the next.
+  // Finishes all tasks, and then ends the background threads until the next.
   void drain();
-  // The same with no wait, for a caller that may hold the GIL, which the thread may need.
+  // The same with no wait, for a caller that may hold the GIL, which the threads may need.
   void retire();
   // For every queue of this process. No thread may ask for the GIL once Python is shutting down.
   static void drain_all();
@@ -54,7 +54,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::mutex mutex_;
   std::condition_variable has_work_, has_progressed_;
   std::deque<c10::intrusive_ptr<Job>> jobs_;
-  bool is_running_ = false, has_thread_ = false, is_retired_ = false;
+  int threads_ = 0;
+  bool is_running_ = false, is_retired_ = false;
 };
 
 }  // namespace opbuilder::allreduce

@@ -73,15 +73,8 @@ def test_a_kernel_that_fails_its_trial_leaves_the_gpu_usable():
         let_ours_win()
         check = _trial._check_and_time
 
-        def with_a_lost_kernel(comm, *arguments):
-            # In a graph the hosts do not meet, so rank 0's kernel alone waits for the other.
-            if rank == 0:
-                graph, x = torch.cuda.CUDAGraph(), torch.ones(4, device="cuda")
-                with torch.cuda.graph(graph):
-                    comm.all_reduce(x)
-                graph.replay()
-                comm.synchronize()
-            return check(comm, *arguments) if rank == 0 else (1.0, 1.0)
+        def with_a_lost_kernel(*arguments):
+            return check(*arguments) if rank == 0 else (1.0, 1.0)
 
         _trial._check_and_time = with_a_lost_kernel
 
@@ -95,12 +88,18 @@ def test_a_kernel_that_fails_its_trial_leaves_the_gpu_usable():
 
 def test_a_rank_that_dies_is_named():
     def main(rank):
-        dist.all_reduce(torch.ones(4, device="cuda"))
+        torch.ones(1, device="cuda")
+        group, x = backend.impatient_group(10), torch.ones(4, device="cuda")
+        dist.all_reduce(x, group=group)
         torch.cuda.synchronize()
+        dist.barrier()
         if rank == 1:
             backend.MISHAPS["killed"]()
-        with ranks.raises_within(10, "rank 1 is gone"):
-            dist.all_reduce(torch.ones(4, device="cuda"))
+        dist.all_reduce(x, group=group)
+        with ranks.raises_within(30, "device-side assert"):
+            torch.cuda.synchronize()
+        with pytest.raises(RuntimeError, match="rank 1 is gone"):
+            dist.all_reduce(x, group=group)
         return rank
 
     assert backend.run(2, main, before=let_ours_win, casualties=[1]) == [0]

@@ -87,6 +87,15 @@ def test_a_schedule_and_a_checkpoint_need_few_compiles():
     assert len(graphs) <= 4 and all("opbuilder.adam_" in graph for graph in graphs)
 
 
+def test_changing_betas_leave_the_graph_before_torch_complains():
+    def run(wrap):
+        optimizer = make()
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.1, total_steps=20)
+        return train(optimizer, wrap(lambda: optimizer.step()), range(12), schedule.step)
+
+    adam.assert_same(run(torch.compile(backend="aot_eager")), run(lambda step: step))
+
+
 def test_with_a_copy_and_another_optimizer():
     def step(optimizer, copy):
         optimizer.step(copy_to={optimizer.param_groups[1]["params"][0]: copy})

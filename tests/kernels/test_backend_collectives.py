@@ -1,6 +1,7 @@
 """The collectives of init_process_group("opbuilder"), on one host."""
 
 import threading
+import time
 
 import pytest
 from support import backend, ranks
@@ -61,8 +62,7 @@ def everything_else(rank):
     results.append(parts and torch.cat(parts).tolist())
     after(dist.recv if rank else dist.send, own.clone(), 1 - rank)
     pair = [dist.P2POp(dist.isend, own, 1 - rank), dist.P2POp(dist.irecv, x := own * 0, 1 - rank)]
-    for work in dist.batch_isend_irecv(pair):
-        work.wait()
+    results.append([work.wait() for work in dist.batch_isend_irecv(pair)])
     dist.all_gather_object(objects := [None, None], {"rank": rank})
     return [*results, x.tolist(), objects]
 
@@ -147,6 +147,21 @@ def test_a_callback_may_wait_for_another_collective():
         return first.then(again).wait().tolist()
 
     assert backend.run(2, main) == [[4, 4, 4]] * 2
+
+
+def test_a_callback_may_wait_for_a_later_collective_or_repeat_its_own():
+    def gather():
+        return all_gather_single(torch.empty(2), torch.ones(1), async_op=True).get_future()
+
+    def main(rank):
+        time.sleep(0.1 * rank)
+        first, second = (dist.all_reduce(torch.ones(1), async_op=True).get_future() for _ in "ab")
+        total = first.then(lambda _: second.wait()[0].item()).wait()
+        again = gather().then(lambda _: gather().wait()[0].sum().item())
+        all_gather_single(torch.empty(2), torch.ones(1))
+        return total, again.wait()
+
+    assert backend.run(2, main) == [(2, 2)] * 2
 
 
 def test_a_barrier_waits_for_what_gloo_has_in_flight():

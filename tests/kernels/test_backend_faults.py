@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -32,8 +33,10 @@ def holdings():
 
 
 def holdings_at_first():
-    # With the default group's own thread, which has named itself by the time that it has run this.
-    dist.barrier(async_op=True).get_future().wait()
+    # With the default group's own two threads, once they have their names.
+    dist.barrier(async_op=True).wait()
+    while holdings()[1] < 2:
+        time.sleep(0.01)
     return holdings()
 
 
@@ -158,23 +161,45 @@ def test_a_future_has_the_error_and_a_wait_may_have_its_own_limit():
 
 
 @pytest.mark.parametrize("pause", [0, 0.2])
-def test_a_signal_ends_a_wait(pause):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
+def test_ctrl_c_ends_a_wait(pause):
     def main(rank):
         group = dist.new_group()
         if rank == 0:
-            signal.signal(signal.SIGALRM, interrupt)
             work = dist.all_reduce(torch.ones(3), group=group, async_op=True) if pause else None
-            # By now the background thread has it.
+            # By now a background thread has it.
             time.sleep(pause)
-            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
             with ranks.raises_within(30, None, KeyboardInterrupt):
                 work.wait() if work else dist.all_reduce(torch.ones(3), group=group)
         dist.barrier()
 
     assert len(backend.run(2, main)) == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signals_handler_may_use_the_group(number):
+    def main(rank):
+        x, last = torch.ones(1), torch.ones(2)
+        signal.signal(number, lambda *_: dist.all_reduce(last))
+        dist.barrier()
+        if rank == 0:
+            threading.Timer(0.2, os.kill, [os.getpid(), number]).start()
+        time.sleep(rank)
+        dist.all_reduce(x)
+        dist.all_reduce(last) if rank else time.sleep(1)
+        return x.item(), last.tolist()
+
+    assert backend.run(2, main) == [(2, [2, 2])] * 2
+
+
+def test_a_call_that_gloo_refused_on_one_rank_leaves_the_barrier_whole():
+    def main(rank):
+        if rank == 0:
+            with pytest.raises(RuntimeError, match="does not divide equally"):
+                dist.all_to_all_single(torch.ones(3), torch.ones(3))
+        dist.barrier()
+
+    assert len(backend.run(2, main, limit=60)) == 2
 
 
 SCRIPT = """

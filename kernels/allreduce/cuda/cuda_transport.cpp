@@ -20,7 +20,7 @@ constexpr uint64_t kGreeting = 0x6f706275696c6421;
 // One-shot sends twice its payload to each other rank. Beyond this, two-shot's barriers cost less.
 constexpr uint32_t kOneShotPacks = 1 << 16;
 
-// The hosts meet before each launch, so no kernel of a sound rank is this late.
+// The ranks of a trial have just met, so no kernel of a sound one is this late.
 constexpr double kTrialSeconds = 5;
 
 struct Address {
@@ -150,7 +150,7 @@ void CudaTransport::begin() {
 
 void CudaTransport::reduce(const Call& call, const Piece& piece) {
   // The hosts meet first, so that this very call can raise. A replay has the kernel's checks alone.
-  if (!use_.capture) channel_.meet(call);
+  if (!use_.capture && hosts_meet_) channel_.meet(call);
   check(launch_reduce(peers_, call, piece, max_blocks_, use_.stream));
   // Within a process, loading a kernel or freeing memory waits for this one, and blocks launches.
   if (!use_.capture && shares_process_) channel_.meet(call);

@@ -24,6 +24,8 @@ class CudaTransport : public Transport {
   std::string address() const;
   void connect(const std::vector<std::string>& addresses);
   void confirm() const;
+  // As NCCL does, with no wait for the other hosts. Only the kernels then notice a fault.
+  void launch_at_once() { hosts_meet_ = false; }
   // On trial, a kernel soon gives up on the others, and leaves the GPU usable.
   void set_on_trial(bool on);
 
@@ -54,6 +56,7 @@ class CudaTransport : public Transport {
   bool may_be_in_use_ = false;
   // Whether any two ranks are threads of one process.
   bool shares_process_ = false;
+  bool hosts_meet_ = true;
   cudaEvent_t handover_ = nullptr;
   Use use_{};
   std::optional<Use> last_eager_, last_captured_;

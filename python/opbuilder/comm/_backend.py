@@ -10,8 +10,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from .._errors import BuildError
 from . import _handover
+from ._carriers import backend_in, carrier
 from ._gpus import Gpus
 from ._kernels import BACKEND, BACKEND_NAME
 from ._places import Places, island_of
@@ -27,22 +27,23 @@ def register() -> None:
 
 def timeout_of(group: dist.ProcessGroup, device: torch.device) -> float:
     """The group's limit on a wait, in seconds."""
-    backend = group._get_backend(device)
+    backend = backend_in(group, device)
     if backend.name() == BACKEND_NAME:
-        # Under TORCH_DISTRIBUTED_DEBUG it is wrapped.
-        return float(BACKEND.module.timeout_of(getattr(backend, "wrapped_pg", backend)))
-    options = getattr(getattr(backend, "wrapped_pg", backend), "options", None)
+        return float(BACKEND.module.timeout_of(carrier(backend)))
+    options = getattr(backend, "options", None)
     return float(getattr(options, "_timeout", dist.constants.default_pg_timeout).total_seconds())
+
+
+def gpu_route_of(group: dist.ProcessGroup, device: torch.device) -> tuple[int, int] | None:
+    """The handle of our backend's communicator, and the most bytes that it sums. All ranks ask."""
+    backend = backend_in(group, device)
+    if backend.name() != BACKEND_NAME:
+        return None
+    return BACKEND.module.gpu_route_of(carrier(backend), device)  # type: ignore[no-any-return]
 
 
 @functools.cache
 def _load() -> None:
-    if not BACKEND.module.knows_torch_classes():
-        raise BuildError(
-            f"{BACKEND.module.__file__} cannot hand a backend to torch, since it was built with "
-            "another release of pybind11 than torch was.\n"
-            "Fix: install the release that `opbuilder doctor` names"
-        )
     atexit.register(BACKEND.module.drain)
 
 
@@ -66,7 +67,8 @@ def _create(group: Any, nccl_options: Any) -> Any:
         _reach_other_hosts(meeting, collectives, hosts)
     meeting.finish()
     gpus = Gpus(meeting, gloo, group, nccl_options)
-    return kernels.create(gloo, gpus, collectives, meeting.timeout)
+    kernels.create(made := carrier(), carrier(gloo), gpus, collectives, meeting.timeout)
+    return backend_in(made)
 
 
 def _gloo(meeting: Rendezvous, name: str, ranks: list[int]) -> Any:
@@ -80,5 +82,5 @@ def _reach_other_hosts(meeting: Rendezvous, collectives: Any, hosts: list[range]
     sizes = {len(host) for host in hosts}
     lanes, lane = min(sizes), island_of(meeting.rank, hosts).index(meeting.rank)
     ranks = [host[min(lane, lanes - 1)] for host in hosts]
-    gloo = _gloo(meeting, f"lane {lane}", ranks) if lane < lanes else None
+    gloo = carrier(_gloo(meeting, f"lane {lane}", ranks)) if lane < lanes else None
     collectives.reach(lanes, len(sizes) == 1, ranks, gloo)

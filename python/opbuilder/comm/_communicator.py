@@ -11,7 +11,7 @@ import torch.distributed as dist
 
 from . import _islands, _links
 from ._bridge import Bridge
-from ._kernels import KERNELS, load_ops
+from ._kernels import BACKEND_NAME, KERNELS, load_ops
 from ._places import island_of
 from ._rendezvous import RankFailedError, Rendezvous
 
@@ -73,7 +73,9 @@ class Communicator:
     ) -> None:
         group = member_of(group)
         if device is None:
-            device = "cuda" if _links.backends_of(group).get("cuda") == "nccl" else "cpu"
+            backend = _links.backends_of(group).get("cuda")
+            has_nccl = backend == "nccl" or (backend == BACKEND_NAME and torch.cuda.is_initialized())
+            device = "cuda" if has_nccl else "cpu"
         self._join(store_of(group), group.rank(), group.size(), device, timeout, direct, group)
 
     @classmethod

@@ -10,6 +10,7 @@ import torch
 import torch.distributed as dist
 
 from . import _trial
+from ._carriers import carrier
 from ._communicator import Communicator
 from ._rendezvous import Rendezvous
 
@@ -29,18 +30,25 @@ class Gpus:
     def exist(self) -> bool:
         return bool(torch.cuda.device_count())
 
-    def nccl(self) -> Any:
+    def are_in_use(self) -> bool:
+        return bool(torch.cuda.is_initialized())
+
+    def carried_nccl(self, device: torch.device) -> dist.ProcessGroup:
+        return carrier(self._nccl_for(device))
+
+    def _nccl_for(self, device: torch.device) -> Any:
         if self._nccl is None:
             if not dist.is_nccl_available():
                 raise RuntimeError("GPU tensors are sent and received by NCCL, which torch lacks")
             meeting, options = self._meeting, self._options or dist.ProcessGroupNCCL.Options()
             options._timeout = timedelta(seconds=meeting.timeout)
-            # Lazily, since the first operation may be a send, which not every rank makes.
             for name, value in {**self._names, "lazy_init": True}.items():
                 if hasattr(options, name):
                     setattr(options, name, value)
-            store = dist.PrefixStore("nccl", meeting.store)
-            self._nccl = dist.ProcessGroupNCCL(store, meeting.rank, meeting.size, options)
+            arguments = dist.PrefixStore("nccl", meeting.store), meeting.rank, meeting.size, options
+            # The first operation may be a send. The newest plain class needs all ranks for that.
+            lazy = getattr(torch._C._distributed_c10d, "ProcessGroupNCCLLazy", None)
+            self._nccl = lazy(*arguments, device) if lazy else dist.ProcessGroupNCCL(*arguments)
         return self._nccl
 
     def open(self, device: torch.device) -> tuple[Any, int, int]:
@@ -48,11 +56,12 @@ class Gpus:
         cards = self._meeting.gather(lambda: _card(device))
         # NCCL refuses two ranks on one card.
         shares_a_card = None not in cards and len(set(cards)) < len(cards)
-        real = self.nccl() if dist.is_nccl_available() and not shares_a_card else self._gloo
+        has_nccl = dist.is_nccl_available() and not shares_a_card
+        real = self._nccl_for(device) if has_nccl else self._gloo
         self._communicator, most_bytes = _trial.proven(
             self._meeting, device, lambda x: real.allreduce([x]).wait()
         )
-        return real, self._communicator.handle if self._communicator else -1, most_bytes
+        return carrier(real), self._communicator.handle if self._communicator else -1, most_bytes
 
     def close(self) -> None:
         communicator, self._communicator = self._communicator, None

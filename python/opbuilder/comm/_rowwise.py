@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import weakref
 from typing import Any, NamedTuple
 
@@ -19,30 +20,34 @@ FUSED_TYPES = (torch.float32, torch.float16, torch.bfloat16)
 
 
 class _Fusion(NamedTuple):
-    comm: Communicator | None
-    most_bytes: float
+    #: Of the output. Zero where the group's own all-reduce is always the better one.
+    most_bytes: float = 0
+    handle: int = -1
+    #: Kept open here, unless it is the backend's.
+    comm: Communicator | None = None
 
 
 # One for all of a group's layers.
 _fusions: weakref.WeakKeyDictionary[dist.ProcessGroup, _Fusion] = weakref.WeakKeyDictionary()
 
 
-def _fusion(group: dist.ProcessGroup, device_type: str) -> _Fusion:
-    """It has no communicator where the group's own all-reduce is the better one."""
-    if group not in _fusions:
-        index = torch.cuda.current_device() if device_type == "cuda" else None
-        device = torch.device(device_type, index)
-        timeout = min(_backend.timeout_of(group, device), MOST_SECONDS)
-        meeting = Rendezvous(store_of(group), group.rank(), group.size(), timeout)
-        if device_type == "cuda":
-            theirs = functools.partial(dist.all_reduce, group=group)
-            _fusions[group] = _Fusion(*_trial.proven(meeting, device, theirs))
-        elif device_type == "cpu" and len(set(meeting.gather(_handover.reach))) == 1:
-            _fusions[group] = _Fusion(Communicator(group, device, timeout), float("inf"))
-        else:
-            _fusions[group] = _Fusion(None, 0)
-        meeting.finish()
-    return _fusions[group]
+def _new_fusion(group: dist.ProcessGroup, device_type: str) -> _Fusion:
+    if device_type not in ("cpu", "cuda"):
+        return _Fusion()
+    is_gpu = device_type == "cuda"
+    device = torch.device(device_type, torch.cuda.current_device() if is_gpu else None)
+    if is_gpu and (route := _backend.gpu_route_of(group, device)):
+        return _Fusion(handle=route[0], most_bytes=route[1])
+    timeout = min(_backend.timeout_of(group, device), MOST_SECONDS)
+    meeting = Rendezvous(store_of(group), group.rank(), group.size(), timeout)
+    comm, most_bytes = None, math.inf
+    if is_gpu:
+        theirs = functools.partial(dist.all_reduce, group=group)
+        comm, most_bytes = _trial.proven(meeting, device, theirs)
+    elif len(set(meeting.gather(_handover.reach))) == 1:
+        comm = Communicator(group, device, timeout)
+    meeting.finish()
+    return _Fusion(most_bytes, comm.handle, comm) if comm else _Fusion()
 
 
 class _LinearAndSum(torch.autograd.Function):  # type: ignore[misc]
@@ -75,9 +80,8 @@ class _Forward:
     """A layer's forward(). It holds numbers for the communicator, so that it can be copied."""
 
     def __init__(self, style: RowwiseParallel, layer: torch.nn.Linear, fusion: _Fusion) -> None:
-        assert fusion.comm
         self.style, self.layer = style, layer
-        self.handle, self.most_bytes = fusion.comm.handle, fusion.most_bytes
+        self.handle, self.most_bytes = fusion.handle, fusion.most_bytes
 
     def __call__(self, input: torch.Tensor) -> torch.Tensor:
         style, weight, bias = self.style, self.layer.weight, self.layer.bias
@@ -86,7 +90,7 @@ class _Forward:
             if not isinstance(input, DTensor):
                 input = DTensor.from_local(input, mesh, style.input_layouts, run_check=False)
             input = input.redistribute(placements=by_columns).to_local()
-        operands = [input, weight.to_local(), None if bias is None else bias.to_local()]
+        operands: list[Any] = [input, weight.to_local(), None if bias is None else bias.to_local()]
         if torch.is_autocast_enabled(input.device.type):
             dtype = torch.get_autocast_dtype(input.device.type)
             operands = [
@@ -116,8 +120,10 @@ class RowwiseParallel(parallel.RowwiseParallel):  # type: ignore[misc]
     def _apply(self, module: torch.nn.Module, device_mesh: Any) -> torch.nn.Module:
         is_plain = type(module).forward is torch.nn.Linear.forward and "forward" not in vars(module)
         if is_plain and self.output_layouts == (Replicate(),) and device_mesh.size() > 1:
-            fusion = _fusion(device_mesh.get_group(), device_mesh.device_type)
-            if fusion.comm:
+            group = device_mesh.get_group()
+            if group not in _fusions:
+                _fusions[group] = _new_fusion(group, device_mesh.device_type)
+            if (fusion := _fusions[group]).most_bytes:
                 distribute_module(module, device_mesh, self._partition_linear_fn)
                 module.forward = _Forward(self, module, fusion)
                 return module

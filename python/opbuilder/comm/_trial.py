@@ -39,6 +39,7 @@ def proven(
         return None, 0
     most_bytes = 0
     if len(comm.direct_ranks) == meeting.size:
+        comm._native.launch_at_once()
         comm._native.set_on_trial(True)
         most_bytes = largest_win(meeting, comm, theirs)
     if not most_bytes:

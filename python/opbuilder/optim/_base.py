@@ -65,13 +65,17 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         """The norm of the last step's gradients before they were clipped, if they were."""
         return self._norm[0]
 
+    @grad_norm.setter
+    def grad_norm(self, norm: torch.Tensor | None) -> None:
+        self._norm[0] = norm
+
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "grad_norm": self.grad_norm, "_sharding": self._sharding}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if not hasattr(self, "_norm"):
-            self._norm = [vars(self).pop("grad_norm", None)]
+            self._norm = [self.__dict__.pop("grad_norm", None)]
         if not hasattr(self, "_sharding"):
             self._sharding = Sharding(None, [])
         self._sharding.groups = self.param_groups
@@ -187,16 +191,20 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         if needs_ranks and not self._sharding.is_idle and _is_distributed():
             return False
         stepped = tuple(param.grad is not None for group in groups for param in group["params"])
-        if not self._prepare_to_compile(stepped):
+        is_possible, has_schedule = self._prepare_to_compile(stepped)
+        if not is_possible:
             return False
         copies = self._checked_copies(copy_to) if copy_to else {}
         scale, found_inf = getattr(self, "grad_scale", None), getattr(self, "found_inf", None)
+        groups = [_compiled.with_any_rate(group) for group in groups] if has_schedule else groups
         self._norm[0] = _compiled.step(groups, self.state, copies, scale, found_inf)
         return True
 
-    def _prepare_to_compile(self, stepped: tuple[bool, ...]) -> bool:
+    def _prepare_to_compile(self, stepped: tuple[bool, ...]) -> tuple[bool, bool]:
         groups = [{**self.defaults, **group} for group in self.param_groups]
-        return _compiled.prepare(groups, self.state, stepped)
+        rates, others = _compiled.count_settings(self, groups)
+        is_possible = others <= _compiled.MOST_SETTINGS
+        return is_possible and _compiled.prepare(groups, self.state, stepped), rates > 1
 
     # What torch.compiler.assume_constant_result does, with no import of Dynamo.
     _prepare_to_compile._dynamo_marked_constant = True  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 import torch
@@ -11,8 +12,37 @@ from ._groups import check_options
 from ._kernels import KERNELS
 from ._state import Copies, Group, State, completed
 
-# Earlier ones cannot set an optimizer's attribute, or compile anew for each learning rate.
+# Earlier ones compile anew for each learning rate.
 IS_SUPPORTED = torch.__version__ >= "2.6"
+
+
+# Options but the rate are constants of a graph, and torch gives up after a few graphs.
+MOST_SETTINGS = 2
+
+_settings: weakref.WeakKeyDictionary[Any, tuple[set[str], set[str]]] = weakref.WeakKeyDictionary()
+
+
+def count_settings(optimizer: Any, groups: list[Group]) -> tuple[int, int]:
+    """How many learning rates it has been compiled with, and how many of the other numbers."""
+    rates, others = _settings.setdefault(optimizer, (set(), set()))
+    rates.add(repr([group["lr"] for group in groups if not torch.is_tensor(group["lr"])]))
+    others.add(repr(_constants(groups)))
+    return len(rates), len(others)
+
+
+def _constants(groups: list[Group]) -> list[Any]:
+    return [
+        value
+        for group in groups
+        for value in (*group["betas"], group["eps"], group["weight_decay"], group["max_grad_norm"])
+    ]
+
+
+def with_any_rate(group: Group) -> Group:
+    """As a product with a tensor, a number may change with no new compile."""
+    if isinstance(group["lr"], torch.Tensor):
+        return group
+    return {**group, "lr": torch.ones((), dtype=torch.float64, device="cpu") * group["lr"]}
 
 
 def prepare(groups: list[Group], states: dict[Any, State], stepped: tuple[bool, ...]) -> bool:
@@ -20,6 +50,8 @@ def prepare(groups: list[Group], states: dict[Any, State], stepped: tuple[bool, 
     everyone = ((param, group) for group in groups for param in group["params"])
     pairs = [pair for pair, is_stepped in zip(everyone, stepped, strict=True) if is_stepped]
     if not all(KERNELS.module.has_kernel(param) for param, _ in pairs):
+        return False
+    if any(map(torch.is_tensor, _constants(groups))):
         return False
     # A graph would update those that share memory side by side, and not in turn.
     storages = [param.untyped_storage().data_ptr() for param, _ in pairs if param.numel()]

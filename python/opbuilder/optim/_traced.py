@@ -46,7 +46,7 @@ def _runs(entries: list[Entry], options: Group) -> list[list[Entry]]:
 
 def update(entries: list[Entry], options: Group, signals: dict[str, Any]) -> None:
     """For parameters of one group. The signals are the operator's tensors, or None."""
-    limit = options["max_grad_norm"]
+    lr, limit = options["lr"], options["max_grad_norm"]
     tensors = {name: torch.as_tensor(value) for name, value in signals.items() if value is not None}
     for run in _runs(entries, options):
         first = run[0]
@@ -65,7 +65,7 @@ def update(entries: list[Entry], options: Group, signals: dict[str, Any]) -> Non
             weight_decay=float(options["weight_decay"]),
             max_grad_norm=None if limit is None else float(limit),
             first_index=first.position,
-            lr_tensor=_as_tensor(options["lr"]),
+            **({"lr_tensor": lr} if isinstance(lr, torch.Tensor) else {"lr": float(lr)}),
             **{name: bool(options[name]) for name in _SWITCHES},
             **tensors,
         )
@@ -73,10 +73,3 @@ def update(entries: list[Entry], options: Group, signals: dict[str, Any]) -> Non
 
 def _column(run: list[Entry], key: str) -> list[torch.Tensor]:
     return [entry.state[key] for entry in run]
-
-
-def _as_tensor(lr: Any) -> torch.Tensor:
-    """By a product, in which torch.compile lets a number change with no new compile."""
-    if isinstance(lr, torch.Tensor):
-        return lr
-    return torch.ones((), dtype=torch.float64, device="cpu") * lr
