@@ -70,6 +70,8 @@ class Queue::Job : public c10d::Work {
   }
 
   void announce() {
+    // First, since whoever waits for the future may then stop the profiler and free its records.
+    if (const auto end_record = std::exchange(recordFunctionEndCallback_, nullptr)) end_record();
     error_ ? future_->setError(error_) : future_->markCompleted(task_.outputs);
     finish(error_);
   }

@@ -9,7 +9,7 @@ from support import adam
 from support.adam import torch
 
 pytestmark = [
-    pytest.mark.skipif(torch.__version__ < "2.6", reason="earlier torches break the graph"),
+    pytest.mark.skipif(torch.__version__ < "2.7", reason="earlier torches break the graph"),
     pytest.mark.filterwarnings("error::UserWarning", "ignore:Skipping serialization"),
 ]
 
@@ -85,6 +85,12 @@ def test_a_schedule_and_a_checkpoint_need_few_compiles():
     graphs = []
     adam.assert_same(run(torch.compile(backend=recording(graphs))), run(lambda step: step))
     assert len(graphs) <= 4 and all("opbuilder.adam_" in graph for graph in graphs)
+
+
+def test_the_usual_one_group():
+    ours, plain = (optim.AdamW(adam.weights(3, 4, 5, 6), max_grad_norm=0.5) for _ in range(2))
+    step = torch.compile(ours.step, backend="aot_eager", fullgraph=True)
+    adam.assert_same(train(ours, step), train(plain, plain.step))
 
 
 def test_changing_betas_leave_the_graph_before_torch_complains():

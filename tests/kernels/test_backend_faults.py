@@ -192,6 +192,7 @@ def test_a_signals_handler_may_use_the_group(number):
     assert backend.run(2, main) == [(2, [2, 2])] * 2
 
 
+@pytest.mark.skipif(torch.__version__ < "2.7", reason="an old Gloo counts the refused call")
 def test_a_call_that_gloo_refused_on_one_rank_leaves_the_barrier_whole():
     def main(rank):
         if rank == 0:

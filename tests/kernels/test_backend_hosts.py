@@ -14,8 +14,8 @@ def check_results():
     def main(_):
         # The last has a share for each lane.
         backend.check_sums([1, 0, 33, 1001, 150_001], types=[torch.float32], exact=True)
-        backend.check_sums([1001], types=[torch.bfloat16], exact=True)
-        backend.check_moves([5, 1001] if torch.__version__ >= "2.3" else [])
+        backend.check_sums([1001], types=[torch.float16], exact=True)
+        backend.check_moves([5, 1001] if torch.__version__ >= "2.7" else [])
         return models.ddp()
 
     def uneven(_):

@@ -7,7 +7,7 @@ from support import backend, models, ranks
 from support.models import needs_dtensor
 from support.ranks import dist, torch
 
-if torch.__version__ >= "2.7":
+if torch.__version__ >= "2.8":
     # Once, and not in each rank.
     import torch.distributed.fsdp
     from opbuilder.comm import RowwiseParallel

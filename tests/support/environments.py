@@ -21,7 +21,7 @@ CONDA = {
     "conda/envs/minimal": "pytorch=2.10.0=cuda129* cuda-version=12.9 cuda-nvcc cuda-cudart-dev",
     "conda/envs/drifted": "pytorch=2.5.1=cuda126* cuda-version=12.6 cuda-nvcc-impl cuda-nvcc-tools"
     " cuda-cudart-dev cuda-libraries-dev libnuma",
-    "fsdp2/env": "python=3.11 pytorch=2.7.1=cpu* numpy",
+    "fsdp2/env": "python=3.11 pytorch=2.8.0=cpu* numpy",
     "conda/envs/peer": "gxx_linux-64=11",
     "gcc14/env": "gxx_linux-64=14",
     "gcc8/env": "gxx_linux-64=8",

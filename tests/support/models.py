@@ -11,7 +11,7 @@ nn = torch.nn
 importlib.import_module("torch._dynamo")
 
 needs_dtensor = pytest.mark.skipif(
-    torch.__version__ < "2.7", reason="FSDP2 and DTensor train on CPUs from torch 2.7 on"
+    torch.__version__ < "2.8", reason="FSDP2 over Gloo, the reference, is right from torch 2.8 on"
 )
 
 

@@ -60,6 +60,12 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
         if self.param_groups[0] is not next(iter(given)):
             self.param_groups[0] = DefaultedGroup(self.param_groups[0], self.defaults)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        # For torch.compile, which treats that name as torch's own, and fails on a DefaultedGroup.
+        if name == "param_groups":
+            self._groups: list[Group] = value
+
     @property
     def grad_norm(self) -> torch.Tensor | None:
         """The norm of the last step's gradients before they were clipped, if they were."""
@@ -78,7 +84,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
             self._norm = [self.__dict__.pop("grad_norm", None)]
         if not hasattr(self, "_sharding"):
             self._sharding = Sharding(None, [])
-        self._sharding.groups = self.param_groups
+        self._sharding.groups = self._groups = self.param_groups
         self._offer_to_unscale(self.param_groups)
 
     def _offer_to_unscale(self, groups: list[Group]) -> None:
@@ -183,8 +189,7 @@ class BaseAdam(torch.optim.Optimizer):  # type: ignore[misc]
 
     def _update_compiled(self, copy_to: Mapping[torch.Tensor, torch.Tensor] | None) -> bool:
         """False, with nothing done, where the step must stay outside the graph."""
-        # Not self.param_groups, which Dynamo would mark as capturable and as never moving.
-        groups = [{**self.defaults, **group} for group in self.__dict__["param_groups"]]
+        groups = [_compiled.filled(group, self.defaults) for group in self._groups]
         needs_ranks = any(
             group["max_grad_norm"] or group["stochastic_rounding"] for group in groups
         )

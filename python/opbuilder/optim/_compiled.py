@@ -12,8 +12,8 @@ from ._groups import check_options
 from ._kernels import KERNELS
 from ._state import Copies, Group, State, completed
 
-# Earlier ones compile anew for each learning rate.
-IS_SUPPORTED = torch.__version__ >= "2.6"
+# With an earlier one, the step runs outside the graph.
+IS_SUPPORTED = torch.__version__ >= "2.7"
 
 
 # Options but the rate are constants of a graph, and torch gives up after a few graphs.
@@ -36,6 +36,11 @@ def _constants(groups: list[Group]) -> list[Any]:
         for group in groups
         for value in (*group["betas"], group["eps"], group["weight_decay"], group["max_grad_norm"])
     ]
+
+
+def filled(group: Group, defaults: Group) -> Group:
+    """Key by key, since Dynamo cannot always unpack a subclass of dict."""
+    return {key: group[key] if key in group else defaults[key] for key in ("params", *defaults)}  # noqa: SIM401
 
 
 def with_any_rate(group: Group) -> Group:
