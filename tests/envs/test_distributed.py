@@ -1,5 +1,6 @@
 """The torch.distributed backend after `pip install`, built on first use by old and new torches."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,9 @@ def sites(tmp_path_factory):
     def install():
         run(*pip, theirs, *PACKAGES.split(), env=env).ok()
         run(*pip, theirs, "--no-deps", "accelerate", env=env).ok()
+        # Each environment has the one that fits its torch.
+        for folder in theirs.glob("numpy*"):
+            shutil.rmtree(folder)
 
     environments.kept("transformers", theirs, PACKAGES, install)
     run(*pip, ours, ROOT, env=env).ok()
@@ -60,7 +64,7 @@ def test_adam_under_inductor(inside):
 
 # The newest finds the backend by the package's entry point, with no import of ours.
 @pytest.mark.parametrize(("name", "options"), [("newest", []), ("fsdp2", ["--import"])])
-def test_a_tensor_parallel_llama(inside, name, options):
+def test_a_tensor_parallel_llama(inside, name, options, tmp_path):
     project, script = inside(name), Path(__file__).with_name("trainers") / "with_transformers.py"
-    result = project.run(project.python, "-B", script, "store", *options)
+    result = project.run(project.python, "-B", script, "store", *options, cwd=tmp_path)
     result.ok("rank 0 matches", "rank 1 matches")

@@ -11,7 +11,7 @@ nn = torch.nn
 importlib.import_module("torch._dynamo")
 
 needs_dtensor = pytest.mark.skipif(
-    torch.__version__ < "2.8", reason="FSDP2 over Gloo, the reference, is right from torch 2.8 on"
+    torch.__version__ < "2.8", reason="FSDP2 over Gloo, the reference, needs torch 2.8"
 )
 
 
@@ -52,6 +52,9 @@ def fully_sharded(model, over):
 
     for part in (model[0], model[2], model):
         fully_shard(part, mesh=over)
+        # That Gloo's reduce-scatter sums where it is asked to average.
+        if dist.get_backend() == "gloo" and torch.__version__ < "2.10":
+            part.set_force_sum_reduction_for_comms(True)
     return model
 
 
