@@ -4,13 +4,14 @@ OpBuilder
 
 ::
 
-  find_package(OpBuilder [REQUIRED] [QUIET] [COMPONENTS CUDA | OPTIONAL_COMPONENTS CUDA])
+  find_package(OpBuilder [REQUIRED] [QUIET] [COMPONENTS CUDA|SYCL]
+               [OPTIONAL_COMPONENTS CUDA SYCL])
 
-Finds torch, and with ``CUDA`` a toolkit and a host compiler that fit it. Enables the languages
-that are needed, and provides the modules ``TorchExtension`` and ``PrebuiltLibraries``. Call it at
-file scope.
+Finds torch, with ``CUDA`` a toolkit and a host compiler that fit it, and with ``SYCL`` Intel's
+compiler. Enables the languages that are needed, and provides the modules ``TorchExtension`` and
+``PrebuiltLibraries``. Call it at file scope.
 
-Sets ``OpBuilder_CUDA_FOUND``, and the variables of ``TorchExtension``.
+Sets ``OpBuilder_CUDA_FOUND``, ``OpBuilder_SYCL_FOUND``, and the variables of ``TorchExtension``.
 #]=======================================================================]
 
 cmake_policy(VERSION 3.25...4.1)

@@ -17,7 +17,7 @@ the project has enabled, CUDA's included, and changes none of them.
   <options>: [DESTINATION <dir>] [LIBRARIES <target|name|path>...] [INCLUDE_DIRECTORIES <dir>...]
              [DEFINITIONS <def>...] [CXX_OPTIONS <flag>...] [CUDA_OPTIONS <flag>...]
              [CUDA_ARCHITECTURES <arch>...] [SEPARABLE_COMPILATION] [WITH_CUDA] [NO_OPENMP]
-             [TORCH_STABLE_ABI <torch version>]
+             [SYCL_OPTIONS <flag>...] [WITH_SYCL] [TORCH_STABLE_ABI <torch version>]
 
 docs/reference.md describes each, with the imported targets and the result variables.
 #]=======================================================================]

@@ -1,4 +1,4 @@
-# Each test file is one CTest test. Its label is its tier: envs, fixes, gpu, others or default.
+# Each test file is one CTest test. Its label is its tier: envs, fixes, gpu, others, sycl or default.
 if(NOT Python3_EXECUTABLE)
   find_program(Python3_EXECUTABLE NAMES python3 python)
 endif()
@@ -7,7 +7,7 @@ file(GLOB files RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS "*/test
 foreach(file IN LISTS files)
   string(REGEX REPLACE "/test_(.*)\\.py$" ".\\1" name "${file}")
   set(tier default)
-  if(file MATCHES "^(envs|fixes|gpu|others)/")
+  if(file MATCHES "^(envs|fixes|gpu|others|sycl)/")
     set(tier ${CMAKE_MATCH_1})
   endif()
   add_test(

@@ -51,6 +51,8 @@ class OpBuilder:
     cuda_flags: Sequence[str] = ()
     link_flags: Sequence[str] = ()
     with_cuda: bool = False
+    sycl_flags: Sequence[str] = ()
+    with_sycl: bool = False
     #: Libraries to link, by name.
     libraries: Sequence[str] = ()
     #: Functions that must exist, by the name of their library, which is then linked too.
@@ -86,6 +88,8 @@ class OpBuilder:
             link_flags=as_list(self._get("link_flags"))
             + [f"-l{name}" for name in as_list(self._get("libraries"))],
             with_cuda=self._get("with_cuda"),
+            sycl_flags=as_list(self._get("sycl_flags")),
+            with_sycl=bool(self._get("with_sycl")),
             functions={library: as_list(names) for library, names in functions.items()},
             commands=as_list(self._get("required_commands")),
             architectures=as_list(self._get("cuda_architectures")),
@@ -98,12 +102,13 @@ class OpBuilder:
 
         check_name(self._get("name"))
         attributes = {name: self._paths(name) for name in ("sources", "include_dirs")}
-        for name in ("cxx_flags", "cuda_flags", "link_flags"):
+        for name in ("cxx_flags", "cuda_flags", "sycl_flags", "link_flags"):
             attributes[name] = flags.split(as_list(self._get(name)))
         for name in ("definitions", "libraries", "cuda_architectures"):
             attributes[name] = as_list(self._get(name))
         attributes["required_functions"] = list(self._get("required_functions") or ())
         attributes["with_cuda"] = [str(bool(self._get("with_cuda")))]
+        attributes["with_sycl"] = ["True"] if self._get("with_sycl") else []
         place = Path(self._paths("prebuilt_dir")[0] if folder is None else folder)
         return Prebuilt(place, self._get("name"), Recipe.of(_folder_of(type(self)), attributes))
 

@@ -7,7 +7,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._errors import BuildError
 from ._jit import importing, store
 from ._jit.request import Extension, PathLike, Project, Request, as_list, check_name
 
@@ -23,17 +22,21 @@ def _load(request: Request) -> Any:
     return importing.load(store.get(request), request)
 
 
-def _refuse_sycl(*given: object) -> None:
-    if any(given):
-        raise BuildError(
-            "OpBuilder cannot build SYCL code. If none was meant, pass arguments by keyword."
-        )
+def _check_sycl(request: Extension) -> None:
+    """Torch 2.7 put SYCL's parameters among the others, where an older call has its own."""
+    uses_sycl = request.with_sycl or request.has_sycl_kernels
+    if uses_sycl and (request.with_cuda or request.has_kernels):
+        raise ValueError(f"{request.name} cannot have both SYCL and CUDA code")
+    misplaced = [flag for flag in request.sycl_flags if flag.startswith(("-l", "-L", "-Wl,"))]
+    if misplaced and not uses_sycl:
+        raise ValueError(f"extra_sycl_cflags has {misplaced[0]}. Pass arguments by keyword")
 
 
 def _as_torch_does(request: Extension) -> Extension:
     """Adds what torch's loader takes from the environment, or passes on by itself."""
     import torch
 
+    _check_sycl(request)
     if not (request.with_cuda or request.has_kernels):
         return request
     if getattr(torch.version, "hip", None):
@@ -78,7 +81,6 @@ def load(
     Returns the module. With `is_python_module=False` it registers the operators and returns the
     library's path, and with `is_standalone=True` it returns the path of a program.
     """
-    _refuse_sycl(with_sycl, extra_sycl_cflags)
     if is_python_module and is_standalone:
         raise ValueError("is_standalone=True needs is_python_module=False")
     request = Extension(
@@ -89,6 +91,8 @@ def load(
         cuda_flags=as_list(extra_cuda_cflags),
         link_flags=as_list(extra_ldflags),
         with_cuda=bool(with_cuda),
+        sycl_flags=as_list(extra_sycl_cflags),
+        with_sycl=bool(with_sycl),
         kind="program" if is_standalone else "module" if is_python_module else "library",
         build_directory=build_directory,
         verbose=verbose,
@@ -134,17 +138,21 @@ def load_inline(
     gil_not_used: bool = False,
 ) -> Any:
     """Like `load`, for sources given as text. `functions` names those to bind."""
-    _refuse_sycl(with_sycl, sycl_sources, extra_sycl_cflags)
     cpp, cuda = as_list(cpp_sources), as_list(cuda_sources or None)
+    sycl = as_list(sycl_sources or None)
     if not no_implicit_headers:
         cpp.insert(0, "#include <torch/extension.h>")
         if cuda:
             cuda[:0] = [f"#include <{h}>" for h in ("torch/types.h", "cuda.h", "cuda_runtime.h")]
+        if sycl:
+            sycl[:0] = [f"#include <{h}>" for h in ("torch/types.h", "sycl/sycl.hpp")]
     if functions is not None:
         cpp += _bindings(functions, with_pytorch_error_handling, gil_not_used)
     texts = {"main.cpp": "\n".join(cpp)}
     if cuda:
         texts["cuda.cu"] = "\n".join(cuda)
+    if sycl:
+        texts["sycl.sycl"] = "\n".join(sycl)
     # Torch writes the sources there, so they can include their neighbours.
     neighbours = [build_directory] if build_directory else []
     request = Extension(
@@ -155,6 +163,8 @@ def load_inline(
         cuda_flags=as_list(extra_cuda_cflags),
         link_flags=as_list(extra_ldflags),
         with_cuda=bool(with_cuda),
+        sycl_flags=as_list(extra_sycl_cflags),
+        with_sycl=bool(with_sycl),
         kind="module" if is_python_module else "library",
         build_directory=build_directory,
         verbose=verbose,

@@ -46,7 +46,7 @@ class Recipe(NamedTuple):
         """What differs from the recipe whose fields are `facts`, or ""."""
         old = Recipe(**facts)
         for name, words in self.text.items():
-            if words != old.text.get(name):
+            if words != old.text.get(name, []):
                 return f"its {name} changed"
         for before, now in zip(old.paths, self.paths, strict=True):
             moved = os.path.normpath(os.path.join(self.base, relative(before, old.base)))

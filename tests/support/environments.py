@@ -33,6 +33,8 @@ CONDA = {
     "cuda12.1/env": "cuda-version=12.1 cuda-nvcc-impl",
     "nvjitlink12.0/env": "libnvjitlink=12.0",
     "ccache/env": "ccache=4.14",
+    "icpx/env": "dpcpp_impl_linux-64=2025.3",
+    "icpx2024/env": "dpcpp_impl_linux-64=2024.2",
     "cmake3.25/env": "cmake=3.25.1",
 }
 PIP = {

@@ -2,6 +2,5 @@
 _opbuilder_include(base/backends base/tables)
 
 _opbuilder_entry(backend cpu)
-_opbuilder_entry(backend xpu LABEL "Intel's XPU" TORCH "^\\+?xpu")
 _opbuilder_entry(backend maca LABEL "MetaX's MACA" TORCH "^\\+?(maca|metax)")
 _opbuilder_entry(backend musa LABEL "Moore Threads' MUSA" TORCH "^\\+?musa")

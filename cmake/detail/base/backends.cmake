@@ -1,20 +1,24 @@
-# A back end is a way to compile .cu files. Each folder in backends/ registers the steps in which it
-# differs from the others, and the lower layers reach it only through these.
+# A back end is a way to compile device code. Each folder in backends/ registers the steps in which
+# it differs from the others, and the lower layers reach it only through these.
 _opbuilder_include(base/state base/struct base/tables)
 
 # What a folder's steps work with. It is apart from them, so that a build with no device code need
 # not read them.
-# TOOLKIT    cuda, or sdk for another maker's
-# COMPILER   nvcc or clang
-_opbuilder_table(tools LISTS TOOLKIT COMPILER)
+# TOOLKIT    cuda, oneapi, or sdk for another maker's
+# COMPILER   nvcc, clang or icpx
+# LANGUAGE   the component of the package that it serves: CUDA, which is the default, or SYCL
+_opbuilder_table(tools LISTS TOOLKIT COMPILER LANGUAGE)
 
-# Each keyword names a function:
+# The steps that a back end of each language must have. Each keyword names a function:
 # FIND_RUNTIME <out>                  the choice of a toolkit for host code, or "" if one is known
-# CHOOSE_COMPILER <out>               the choices that compiling .cu files takes
-# FIND_GPUS <out>                     the visible GPUs
+# CHOOSE_COMPILER <out>               the choices that compiling device code takes
 # DEFAULT_ARCHITECTURES <out>         a struct of `pairs`, `origin`, `notes` and `problem`
-# PARSE_ARCHITECTURES <out> <text> <origin>            the same, for what the user wrote
 # FALLBACK_ARCHITECTURES <out>        those to go on with when the default is unusable
+# DEFINE_RUNTIME                      gives OpBuilder::Torch<language> its libraries and flags
+#
+# For CUDA:
+# FIND_GPUS <out>                     the visible GPUs
+# PARSE_ARCHITECTURES <out> <text> <origin>            as the default, for what the user wrote
 # ARCHITECTURE_FLAGS <out> <architecture>...
 # ARCHITECTURES_IN_FLAGS <out_given> <out> <flags>     those that flags ask for, if they name any
 # HAVE_BF16 <out> <architecture>...
@@ -22,19 +26,35 @@ _opbuilder_table(tools LISTS TOOLKIT COMPILER)
 # INSTALL_COMMAND <out> <component>...                 the fix that adds these to the toolkit
 # SET_COMPILER, BEFORE_ENABLING, AFTER_ENABLING, ADJUST_LANGUAGE    hand the compiler to CMake
 # LAUNCHER <out> <launcher>           puts its own launcher in front
-# DEFINE_RUNTIME, DEFINE_COMPILER     give OpBuilder::TorchCUDA their libraries and flags
+# DEFINE_COMPILER                     gives OpBuilder::TorchCUDA the compiler's flags
 # LINK_DEVICE_CODE <target> <architecture>...
-_opbuilder_table(steps LISTS FIND_RUNTIME CHOOSE_COMPILER FIND_GPUS
-  DEFAULT_ARCHITECTURES PARSE_ARCHITECTURES FALLBACK_ARCHITECTURES ARCHITECTURE_FLAGS
-  ARCHITECTURES_IN_FLAGS HAVE_BF16 CHECK_GPU_FIT INSTALL_COMMAND SET_COMPILER BEFORE_ENABLING
-  AFTER_ENABLING ADJUST_LANGUAGE LAUNCHER DEFINE_RUNTIME DEFINE_COMPILER LINK_DEVICE_CODE
-)
+#
+# For SYCL, which is no language to CMake:
+# COMPILE_SOURCES <target> <source>...                 gives these sources their flags
+# ADD_LAUNCHERS                       has every target compile and link such sources
+# DOWNLOAD <out_name> <out_packages>  the compiler that `provision` is to fetch
+function(_opbuilder_required_steps out)
+  set(of_CUDA "FIND_GPUS;PARSE_ARCHITECTURES;ARCHITECTURE_FLAGS;ARCHITECTURES_IN_FLAGS;HAVE_BF16")
+  list(APPEND of_CUDA "CHECK_GPU_FIT;INSTALL_COMMAND;SET_COMPILER;BEFORE_ENABLING;AFTER_ENABLING")
+  list(APPEND of_CUDA "ADJUST_LANGUAGE;LAUNCHER;DEFINE_COMPILER;LINK_DEVICE_CODE")
+  set(of_SYCL COMPILE_SOURCES ADD_LAUNCHERS DOWNLOAD)
+  set(steps "FIND_RUNTIME;CHOOSE_COMPILER;DEFAULT_ARCHITECTURES;FALLBACK_ARCHITECTURES")
+  foreach(language IN LISTS ARGN)
+    list(APPEND steps ${of_${language}})
+  endforeach()
+  set(${out} ${steps} DEFINE_RUNTIME PARENT_SCOPE)
+endfunction()
+
+block()
+  _opbuilder_required_steps(steps CUDA SYCL)
+  _opbuilder_table(steps LISTS ${steps})
+endblock()
 
 # An entry here is a value of OPBUILDER_BACKEND.
 # LABEL        its name in messages
 # TORCH        a pattern for one of the marks by which the probe tells torch builds apart
 # STEPS        the folder whose steps it takes. With none, device code is refused by name.
-# RUNTIME      cuda or hip: its API, and the field of torch.version that its version must match
+# RUNTIME      cuda, hip or xpu: its API, and the field of torch.version that its version must match
 # WARP_SIZES   <pattern of an architecture>=<threads>
 #
 # For Clang:
@@ -65,10 +85,22 @@ _opbuilder_table(backend LISTS LABEL TORCH STEPS RUNTIME WARP_SIZES LANGUAGES FL
   NAMED_IN BITCODE DEFINITIONS DEVICE_DEFINITIONS BF16 ARCHITECTURE ARCHITECTURE_VARIABLES QUERY GPUS
 )
 
+# The language of the steps in <folder>, or "" for a back end that has none.
+function(_opbuilder_language_of_steps out folder)
+  _opbuilder_load_entry(tool tools "${folder}" language)
+  if(folder AND tool_language STREQUAL "")
+    set(tool_language CUDA)
+  endif()
+  set(${out} "${tool_language}" PARENT_SCOPE)
+endfunction()
+
 function(_opbuilder_register_steps name)
   _opbuilder_entry(steps ${name} ${ARGN})
   _opbuilder_load_entry(step steps ${name})
-  foreach(key IN LISTS step_keys)
+  _opbuilder_language_of_steps(language ${name})
+  _opbuilder_required_steps(required ${language})
+  string(TOLOWER "${required}" required)
+  foreach(key IN LISTS required)
     if(NOT COMMAND "${step_${key}}")
       message(FATAL_ERROR "OpBuilder: the back end ${name} has no function for its step ${key}.")
     endif()
@@ -86,7 +118,7 @@ function(_opbuilder_load_steps folder)
   return(PROPAGATE ${ARGN})
 endfunction()
 
-# The entry <name> as a struct, with the `toolkit` and `compiler` of its steps.
+# The entry <name> as a struct, with the `toolkit`, `compiler` and `language` of its steps.
 function(_opbuilder_backend_entry out name)
   _opbuilder_load_entry(its backend ${name})
   _opbuilder_load_entry(tool tools "${its_steps}")
@@ -94,7 +126,9 @@ function(_opbuilder_backend_entry out name)
     message(FATAL_ERROR "OpBuilder: the back end ${its_steps} does not name its tools.")
   endif()
   _opbuilder_pack(entry its ${its_keys})
-  set(${out} "&name=${name}&toolkit=${tool_toolkit}&compiler=${tool_compiler}${entry}" PARENT_SCOPE)
+  _opbuilder_language_of_steps(tool_language "${its_steps}")
+  _opbuilder_pack(tools tool toolkit compiler language)
+  set(${out} "&name=${name}${tools}${entry}" PARENT_SCOPE)
 endfunction()
 
 # The back ends that take the steps <steps>.
@@ -112,8 +146,8 @@ endfunction()
 
 # Sets <out> to the chosen back end's function for the step <name>.
 function(_opbuilder_step out name)
-  _opbuilder_load_only(backend steps)
-  if(backend_steps STREQUAL "" AND name MATCHES "^(install_command|find_gpus)$")
+  _opbuilder_load_only(backend steps language)
+  if(NOT backend_language STREQUAL "CUDA" AND name MATCHES "^(install_command|find_gpus)$")
     # FindCondaCUDA and doctor look at NVIDIA's toolkits and GPUs with any torch, or none.
     set(backend_steps nvcc)
   endif()
@@ -135,7 +169,8 @@ endmacro()
 function(_opbuilder_has_device_compiler out)
   _opbuilder_load_only(host)
   _opbuilder_load_only(clang)
-  if(host_known OR clang_known)
+  _opbuilder_load_only(sycl)
+  if((host_known AND NOT sycl_known) OR clang_known)
     set(${out} TRUE PARENT_SCOPE)
   else()
     set(${out} FALSE PARENT_SCOPE)

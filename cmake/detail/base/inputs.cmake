@@ -30,9 +30,16 @@ function(_opbuilder_depend_on)
 endfunction()
 
 # An environment variable's value, else its value on an earlier run: the build tool reruns CMake
-# from whatever shell it is in. _opbuilder_commit() keeps it for the next.
+# from whatever shell it is in. _opbuilder_commit() keeps it for the next. Where being set but
+# empty has a meaning, the value that stands for that follows.
 function(_opbuilder_lasting_env out name)
   _opbuilder_env(value ${name})
+  if(ARGC GREATER 2)
+    set_property(GLOBAL PROPERTY _opbuilder_if_empty.${name} "${ARGV2}")
+  endif()
+  if(value STREQUAL "" AND DEFINED ENV{${name}})
+    _opbuilder_get(value GLOBAL PROPERTY _opbuilder_if_empty.${name})
+  endif()
   if(value STREQUAL "")
     set(value "$CACHE{_OPBUILDER_SAW_${name}}")
   endif()

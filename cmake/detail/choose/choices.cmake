@@ -1,6 +1,6 @@
 # A choice is a struct. Its `subject` is the name by which it is loaded once it is made: python,
-# torch, backend, toolkit, host, clang, cxx or archs. One that failed has a `problem`. It may have
-# `notes`, and `first_notes` that come before those on its candidates.
+# torch, backend, toolkit, host, clang, sycl, cxx or archs. One that failed has a `problem`. It may
+# have `notes`, and `first_notes` that come before those on its candidates.
 #
 # A problem or a note is a struct of a `code` and its details, which explain/ puts into words.
 _opbuilder_include(base/links base/struct)

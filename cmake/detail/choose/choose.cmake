@@ -8,7 +8,8 @@ _opbuilder_include(base/backends base/state base/struct choose/backend choose/ch
 # Makes the choices that are asked for and have not been made. It prints and changes nothing.
 #
 # TORCH          OPTIONAL: only a torch that is there and unusable is a problem. OFF: just Python
-# DEVICE         all that compiling .cu files takes
+# DEVICE         all that compiling device code takes
+# LANGUAGE       that of the device code: CUDA, which is the default, or SYCL
 # CXX            the C++ compiler
 # RUNTIME        a toolkit for host code
 # ARCHITECTURES  the default ones anew, for the calling scope
@@ -18,7 +19,7 @@ _opbuilder_include(base/backends base/state base/struct choose/backend choose/ch
 # ALL            go on past each winner and past a problem with device code, to list what is there
 #
 # Sets <prefix>_choices to a list of structs for _opbuilder_commit(), and <prefix>_problem to what
-# stops the build, or "". <prefix>_device says whether .cu files can be compiled, and
+# stops the build, or "". <prefix>_device says whether device code can be compiled, and
 # <prefix>_device_problem why an optional DEVICE is off.
 function(_opbuilder_choose prefix)
   set(
@@ -30,7 +31,10 @@ function(_opbuilder_choose prefix)
     NO_CLANG
     ALL
   )
-  cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "TORCH;DEVICE;VERSION;NVCC" COMPONENTS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "TORCH;DEVICE;LANGUAGE;VERSION;NVCC" COMPONENTS)
+  if(NOT arg_LANGUAGE)
+    set(arg_LANGUAGE CUDA)
+  endif()
   set(choices "")
   set(problem "")
   set(device FALSE)
@@ -67,9 +71,9 @@ function(_opbuilder_choose prefix)
   endif()
 
   if(arg_DEVICE AND problem STREQUAL "")
-    _opbuilder_add_choices(_opbuilder_choose_by_step choose_compiler)
+    _opbuilder_add_choices(_opbuilder_choose_by_step choose_compiler ${arg_LANGUAGE})
     string(COMPARE EQUAL "${problem}" "" device)
-    _opbuilder_device_is_insisted_on(insisted)
+    _opbuilder_device_is_insisted_on(insisted ${arg_LANGUAGE})
     if(arg_ALL OR (arg_DEVICE STREQUAL "OPTIONAL" AND NOT insisted))
       set(device_problem "${problem}")
       set(problem "")
@@ -82,7 +86,7 @@ function(_opbuilder_choose prefix)
     endif()
   endif()
   if(arg_RUNTIME)
-    _opbuilder_add_choices(_opbuilder_choose_by_step find_runtime)
+    _opbuilder_add_choices(_opbuilder_choose_by_step find_runtime ${arg_LANGUAGE})
   endif()
   if(arg_ARCHITECTURES)
     _opbuilder_include(choose/architectures)
@@ -97,9 +101,9 @@ function(_opbuilder_choose prefix)
   endforeach()
 endfunction()
 
-# Has the back end's <step> choose, if this torch can run its code.
-function(_opbuilder_choose_by_step out step)
-  _opbuilder_backend_problem(problem)
+# Has the back end's <step> choose, if this torch can run its code in <language>.
+function(_opbuilder_choose_by_step out step language)
+  _opbuilder_backend_problem(problem ${language})
   if(problem STREQUAL "")
     _opbuilder_call_step(${step} ${out})
   else()

@@ -1,5 +1,5 @@
 # What `opbuilder provision` is to download.
-_opbuilder_include(base/json base/state base/struct base/tables enable/commit
+_opbuilder_include(base/backends base/json base/state base/struct base/tables enable/commit
   explain/toolkit_commands probe/components probe/conda probe/linking probe/provisioned
 )
 
@@ -79,15 +79,32 @@ function(_opbuilder_next_cuda_download out_problem)
   return(PROPAGATE name packages unwanted)
 endfunction()
 
+# The same for SYCL code.
+function(_opbuilder_next_sycl_download out_problem)
+  _opbuilder_decide(intel DEVICE REQUIRED LANGUAGE SYCL)
+  _opbuilder_unpack(it "&code=&candidates=${intel_problem}")
+  _opbuilder_first_with(lacks_host "${it_candidates}" verdict no_host_fits)
+  _opbuilder_can_provision(can compiler)
+  if(can AND NOT lacks_host STREQUAL "")
+    _opbuilder_compiler_download(cxx)
+  elseif(can AND it_code STREQUAL "no_icpx")
+    _opbuilder_call_step(download name packages)
+  endif()
+  set(${out_problem} "${intel_problem}" PARENT_SCOPE)
+  return(PROPAGATE name packages)
+endfunction()
+
 # Sets <out> to the next download as JSON, or to "" if none would help, and <out_problem> to what
 # stops a build now. Which compiler fits is known only once there is an nvcc, so they come in turn.
 function(_opbuilder_next_download out out_problem)
   set(name "")
   set(unwanted "")
   _opbuilder_decide(it NO_CLANG)
-  _opbuilder_load_only(backend toolkit)
+  _opbuilder_load_only(backend toolkit language)
   if(it_problem STREQUAL "" AND backend_toolkit STREQUAL "cuda")
     _opbuilder_next_cuda_download(it_problem)
+  elseif(it_problem STREQUAL "" AND backend_language STREQUAL "SYCL")
+    _opbuilder_next_sycl_download(it_problem)
   endif()
   if(it_problem STREQUAL "" AND name STREQUAL "")
     _opbuilder_decide(it CXX)

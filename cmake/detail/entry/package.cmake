@@ -1,10 +1,21 @@
 # The steps of find_package(OpBuilder) and of TorchExtension that need not run at file scope.
-_opbuilder_include(backends/all base/files base/state base/text choose/toolkit choose/torch
-  enable/commit explain/explain explain/record explain/report explain/summary probe/sanitizers
-  targets/toolkit targets/torch
+_opbuilder_include(backends/all base/backends base/files base/state base/text choose/toolkit
+  choose/torch enable/commit explain/explain explain/record explain/report explain/summary
+  probe/sanitizers targets/toolkit targets/torch
 )
 
 _opbuilder_register_backends()
+
+# Nothing need fit a torch that is the wrong one, so that takes the place of the problem in the
+# variable <_problem>. A script has no target that might suit any torch.
+function(_opbuilder_blame_isolation _problem)
+  if(NOT ${_problem} STREQUAL "" OR CMAKE_SCRIPT_MODE_FILE)
+    _opbuilder_other_torch_problem(cause)
+    if(NOT cause STREQUAL "")
+      set(${_problem} "${cause}" PARENT_SCOPE)
+    endif()
+  endif()
+endfunction()
 
 # Makes every choice for a build, as _opbuilder_decide() does. <need> is its DEVICE, and more of its
 # options may follow.
@@ -18,39 +29,41 @@ function(_opbuilder_decide_build prefix need)
     _opbuilder_watch_environment()
     _opbuilder_sanitizer_libraries(ignored it_problem)
   endif()
-  # Nothing need fit a torch that is the wrong one. A script has no target that might suit any
-  # torch.
-  if(NOT it_problem STREQUAL "" OR CMAKE_SCRIPT_MODE_FILE)
-    _opbuilder_other_torch_problem(cause)
-    if(NOT cause STREQUAL "")
-      set(it_problem "${cause}")
-    endif()
-  endif()
+  _opbuilder_blame_isolation(it_problem)
   foreach(name IN ITEMS problem device device_problem)
     set(${prefix}_${name} "${it_${name}}" PARENT_SCOPE)
   endforeach()
 endfunction()
 
-# Chooses, and sets OpBuilder_FOUND and OpBuilder_CUDA_FOUND in the caller's scope.
+# Chooses, and sets OpBuilder_FOUND and OpBuilder_<component>_FOUND in the caller's scope.
 function(_opbuilder_find_package)
   set(_opbuilder_quiet "${OpBuilder_FIND_QUIETLY}")
   set(why_text "")
-  set(need OFF)
+  set(need_CUDA OFF)
+  set(need_SYCL OFF)
   foreach(component IN LISTS OpBuilder_FIND_COMPONENTS)
-    if(component STREQUAL "CUDA" AND OpBuilder_FIND_REQUIRED_CUDA)
-      set(need REQUIRED)
-    elseif(component STREQUAL "CUDA")
-      set(need OPTIONAL)
+    if(component MATCHES "^(CUDA|SYCL)$" AND OpBuilder_FIND_REQUIRED_${component})
+      set(need_${component} REQUIRED)
+    elseif(component MATCHES "^(CUDA|SYCL)$")
+      set(need_${component} OPTIONAL)
     elseif(OpBuilder_FIND_REQUIRED_${component})
-      set(why_text "unknown component '${component}'. The only one is CUDA.")
+      set(why_text "unknown component '${component}'. The only ones are CUDA and SYCL.")
       set(
         why_fix
         "find_package(OpBuilder REQUIRED COMPONENTS CUDA), and name libraries in LIBRARIES"
       )
     endif()
   endforeach()
+  set(intel_device FALSE)
+  set(intel_device_problem "")
+  if(why_text STREQUAL "" AND need_SYCL)
+    # First, so that its host compiler can become the C++ compiler.
+    _opbuilder_decide(intel DEVICE ${need_SYCL} LANGUAGE SYCL)
+    _opbuilder_blame_isolation(intel_problem)
+    _opbuilder_explain(why "${intel_problem}")
+  endif()
   if(why_text STREQUAL "")
-    _opbuilder_decide_build(build ${need})
+    _opbuilder_decide_build(build ${need_CUDA})
     _opbuilder_explain(why "${build_problem}")
   endif()
 
@@ -63,7 +76,22 @@ function(_opbuilder_find_package)
     _opbuilder_verbatim(OpBuilder_NOT_FOUND_MESSAGE "${whole}")
     set(OpBuilder_FOUND FALSE)
     set(OpBuilder_CUDA_FOUND FALSE)
+    set(OpBuilder_SYCL_FOUND FALSE PARENT_SCOPE)
     return(PROPAGATE OpBuilder_FOUND OpBuilder_CUDA_FOUND OpBuilder_NOT_FOUND_MESSAGE)
+  endif()
+
+  if(NOT intel_device_problem STREQUAL "")
+    _opbuilder_explain(why "${intel_device_problem}")
+    _opbuilder_note(STATUS "building without the optional SYCL: ${why_text}" FIX "${why_fix}")
+    set(_OpBuilder_SYCL_FALLBACK TRUE PARENT_SCOPE)
+  elseif(intel_device)
+    unset(_OpBuilder_SYCL_FALLBACK PARENT_SCOPE)
+  endif()
+  _opbuilder_load_only(sycl)
+  if(sycl_known)
+    set(OpBuilder_SYCL_FOUND TRUE PARENT_SCOPE)
+  else()
+    set(OpBuilder_SYCL_FOUND FALSE PARENT_SCOPE)
   endif()
 
   if(NOT build_device_problem STREQUAL "")
@@ -90,6 +118,8 @@ function(_opbuilder_publish cuda)
   _opbuilder_define_torch_targets()
   if(cuda)
     _opbuilder_define_torch_cuda_target()
+  elseif(OpBuilder_SYCL_FOUND)
+    _opbuilder_call_step(define_runtime)
   endif()
   _opbuilder_write_record()
 
@@ -126,8 +156,8 @@ function(_opbuilder_require_torch out_cuda)
   # CUDA that the project enabled for other ends, or that fell back, is not ours to check.
   if(CMAKE_CUDA_COMPILER_LOADED AND NOT _OpBuilder_CUDA_FALLBACK)
     _opbuilder_decide(ignored)
-    _opbuilder_load_only(backend steps)
-    if(backend_steps)
+    _opbuilder_load_only(backend language)
+    if(backend_language STREQUAL "CUDA")
       set(need REQUIRED)
     endif()
   endif()

@@ -58,6 +58,7 @@ function(_opbuilder_write_record)
     toolkit
     cxx_compiler
     host_compiler
+    sycl_compiler
     architectures
     gpus
     jobs

@@ -15,7 +15,7 @@ function(_opbuilder_record_choice choice described)
   endforeach()
   set(rows "candidates:JSON=[${rows}]")
   set(name ${it_subject})
-  string(REGEX REPLACE "^(cxx|host)$" "\\1_compiler" name ${name})
+  string(REGEX REPLACE "^(cxx|host|sycl)$" "\\1_compiler" name ${name})
   string(REPLACE clang host_compiler name ${name})
   _opbuilder_field(problem "${choice}" problem)
 
@@ -30,9 +30,9 @@ function(_opbuilder_record_choice choice described)
     return()
   elseif(name STREQUAL "torch")
     _opbuilder_json_object(json "version=${it_version}" "root=${it_root}" "cuda=${it_cuda}"
-      "hip=${it_hip}" "cxx_standard:JSON=${it_cxx_standard}" "cxx11_abi:BOOL=${it_cxx11_abi}"
-      "libstdcxx=${it_libstdcxx}" "openmp=${it_openmp}" "libraries:LIST=${it_libraries}"
-      "found_through=${origin}"
+      "hip=${it_hip}" "xpu=${it_xpu}" "cxx_standard:JSON=${it_cxx_standard}"
+      "cxx11_abi:BOOL=${it_cxx11_abi}" "libstdcxx=${it_libstdcxx}" "openmp=${it_openmp}"
+      "libraries:LIST=${it_libraries}" "found_through=${origin}"
     )
   elseif(name STREQUAL "backend")
     _opbuilder_json_object(json "name=${it_name}" "label=${it_label}" "found_through=${origin}")
@@ -41,6 +41,10 @@ function(_opbuilder_record_choice choice described)
     _opbuilder_json_object(json "root=${it_root}" "version=${it_full_version}" "nvcc=${it_nvcc}"
       "found_through=${origin}" "components:JSON=${components}" "missing:LIST=${it_missing}"
       "${rows}"
+    )
+  elseif(name STREQUAL "sycl_compiler")
+    _opbuilder_json_object(json "path=${it_path}" "version=${it_version}" "root=${it_root}"
+      "runtime=${it_runtime}" "ocloc=${it_ocloc}" "found_through=${origin}" "${rows}"
     )
   elseif(name STREQUAL "archs")
     set(name architectures)

@@ -118,7 +118,7 @@ function(_opbuilder_describe_libtorch out root)
   _opbuilder_glob(depends "${root}/lib" "*torch_cpu.*")
   list(APPEND depends "${root}/lib" "${package}/TorchConfigVersion.cmake" ${libstdcxx})
 
-  _opbuilder_struct(${out} version root installer=libtorch cuda hip marks architectures
+  _opbuilder_struct(${out} version root installer=libtorch cuda hip xpu= marks architectures
     cxx11_abi=${abi} cxx_standard=${standard} min_gcc min_clang "header_dir=${headers}"
     pybind11_abi= pybind11_abis= pybind11_macros= "pybind11_dirs=${pybind11}" openmp libstdcxx
     glibcxx cuda_libraries cuda_versions libraries missing shadows= depends

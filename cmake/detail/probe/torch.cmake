@@ -44,7 +44,9 @@ endfunction()
 # The version of the back end's runtime that torch was built with, as major.minor, or "".
 function(_opbuilder_torch_runtime out)
   _opbuilder_load_only(backend runtime)
-  _opbuilder_load_only(torch cuda hip)
+  _opbuilder_load_only(torch cuda hip xpu)
+  # Torch spells oneAPI 2025.3.1 as 20250301.
+  string(REGEX REPLACE "^(20[0-9][0-9])0?([0-9]+)[0-9][0-9]$" "\\1.\\2" torch_xpu "${torch_xpu}")
   _opbuilder_major_minor(${out} "${torch_${backend_runtime}}")
   return(PROPAGATE ${out})
 endfunction()

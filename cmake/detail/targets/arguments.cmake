@@ -17,8 +17,9 @@ endmacro()
 # The same, with the keywords that extensions and libraries share.
 macro(_opbuilder_parse_target_arguments caller skip switches values)
   _opbuilder_parse_arguments("${caller}" ${skip}
-    "SEPARABLE_COMPILATION;WITH_CUDA;NO_OPENMP;${switches}" "DESTINATION;TORCH_STABLE_ABI;${values}"
-    "SOURCES;LIBRARIES;INCLUDE_DIRECTORIES;DEFINITIONS;CXX_OPTIONS;CUDA_OPTIONS;CUDA_ARCHITECTURES"
+    "SEPARABLE_COMPILATION;WITH_CUDA;WITH_SYCL;NO_OPENMP;${switches}"
+    "DESTINATION;TORCH_STABLE_ABI;${values}"
+    "SOURCES;LIBRARIES;INCLUDE_DIRECTORIES;DEFINITIONS;CXX_OPTIONS;CUDA_OPTIONS;CUDA_ARCHITECTURES;SYCL_OPTIONS"
   )
 endmacro()
 
@@ -62,16 +63,20 @@ function(_opbuilder_check_arguments caller switches values lists)
       _opbuilder_refuse("${caller}: ${keyword} has no value." FIX "give it one, or leave it out")
     endif()
   endforeach()
-  # Beside .cu files the switch adds nothing, so it was probably meant as one of the definitions.
-  set(redundant FALSE)
-  if(arg_DEFINITIONS AND arg_SOURCES MATCHES "\\.cu(;|$)")
-    set(redundant TRUE)
-  endif()
-  if(arg_WITH_CUDA AND (redundant OR "DEFINITIONS" IN_LIST arg_KEYWORDS_MISSING_VALUES))
-    _opbuilder_note(WARNING
-      "${caller}: WITH_CUDA is a keyword. For a macro of that name, write -DWITH_CUDA."
-    )
-  endif()
+  # Beside kernels such a switch adds nothing, so it was probably meant as one of the definitions.
+  set(switches WITH_CUDA WITH_SYCL)
+  set(suffixes cu sycl)
+  foreach(switch suffix IN ZIP_LISTS switches suffixes)
+    set(redundant FALSE)
+    if(arg_DEFINITIONS AND arg_SOURCES MATCHES "\\.${suffix}(;|$)")
+      set(redundant TRUE)
+    endif()
+    if(arg_${switch} AND (redundant OR "DEFINITIONS" IN_LIST arg_KEYWORDS_MISSING_VALUES))
+      _opbuilder_note(WARNING
+        "${caller}: ${switch} is a keyword. For a macro of that name, write -D${switch}."
+      )
+    endif()
+  endforeach()
   if("${arg_SOURCES}" STREQUAL "")
     _opbuilder_refuse("${caller}: no source files were given." FIX "list them after SOURCES")
   endif()

@@ -37,8 +37,12 @@ function(_opbuilder_use_stable_abi target version)
   _opbuilder_load_only(torch version openmp)
   _opbuilder_check_abi_version(${target} TORCH_STABLE_ABI "${version}" 2.9 "${torch_version}" torch)
   _opbuilder_version_macro(macro ${version} 000000000000)
-  # The shims for CUDA streams are hidden without USE_CUDA.
+  # The shims for CUDA streams are hidden without USE_CUDA, and Intel's without USE_XPU.
   target_compile_definitions(${target} PRIVATE TORCH_TARGET_VERSION=${macro} USE_CUDA)
+  _opbuilder_load_only(backend language)
+  if(backend_language STREQUAL "SYCL")
+    target_compile_definitions(${target} PRIVATE USE_XPU)
+  endif()
   set_target_properties(
     ${target}
     PROPERTIES _OPBUILDER_STABLE_ABI ${version} _OPBUILDER_TORCH_TARGET_VERSION ${macro}

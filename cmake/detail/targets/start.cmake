@@ -16,6 +16,7 @@ function(_opbuilder_start_target target type)
       _OPBUILDER_TARGET TRUE
       _OPBUILDER_NO_OPENMP "${arg_NO_OPENMP}"
       _OPBUILDER_DESTINATION "${arg_DESTINATION}"
+      _OPBUILDER_SYCL_OPTIONS "${arg_SYCL_OPTIONS}"
   )
   if(NOT DEFINED CMAKE_CXX_SCAN_FOR_MODULES)
     # Under C++20 the scan would preprocess torch's headers once more.
@@ -52,6 +53,9 @@ function(_opbuilder_start_target target type)
   _opbuilder_add_libraries(${target} arg_LIBRARIES)
   if(arg_WITH_CUDA AND NOT _OpBuilder_CUDA_FALLBACK)
     _opbuilder_link_cuda(${target})
+  endif()
+  if(arg_WITH_SYCL AND NOT _OpBuilder_SYCL_FALLBACK)
+    _opbuilder_link_sycl(${target} RUNTIME)
   endif()
   _opbuilder_link(${target} OpBuilder::Torch)
 

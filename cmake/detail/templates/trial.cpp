@@ -23,4 +23,11 @@
 __global__ void trial_kernel(float* x) { *x = sinf(*x); }
 #endif
 
+#ifdef TRIAL_SYCL
+#include <sycl/sycl.hpp>
+void trial_kernel(sycl::queue& queue, float* x) {
+  queue.single_task<class Trial>([=] { *x = sycl::sin(*x); });
+}
+#endif
+
 double trial(const std::function<double(double)>& f) { return f(std::cos(1.0)); }

@@ -83,7 +83,10 @@ def _torch(record: Record) -> str:
     if not torch:
         return "cannot be used"
     kind = _gpu_kind(record)
-    cuda = f"{kind} {torch['cuda'] or torch['hip'] or ''}".strip() if kind else "no CUDA"
+    release = torch["cuda"] or torch["hip"] or ""
+    if xpu := torch.get("xpu"):
+        release = f"{xpu[:4]}.{xpu[4:6].removeprefix('0')}"
+    cuda = f"{kind} {release}".strip() if kind else "no CUDA"
     abi = "" if torch["cxx11_abi"] or os.name == "nt" else ", the old C++ ABI"
     return f"{torch['version']}, {cuda}, C++{torch['cxx_standard']}{abi}"
 
@@ -109,7 +112,12 @@ def _summary(report: Record) -> dict[str, list[str]]:
     elif _is_libtorch(report):
         lines["Python"] = ["none is needed"]
         lines["torch"].append(f"{_short(torch['root'])} (from {torch['found_through']})")
-    if torch and not report["toolkit"] and not torch["cuda"]:
+    if icpx := report.get("sycl_compiler"):
+        lines["SYCL compilers"] = _candidates(icpx)
+        if "path" in icpx:
+            lines["SYCL runtime"] = [_short(icpx["runtime"])]
+            lines["ocloc"] = [_short(icpx["ocloc"] or "none was found")]
+    elif torch and not report["toolkit"] and not torch["cuda"]:
         lines["toolkits"] = ["none is needed, since this torch has no CUDA"]
     else:
         lines["toolkits"] = _candidates(report["toolkit"], all_lose=not torch)
@@ -119,7 +127,7 @@ def _summary(report: Record) -> dict[str, list[str]]:
     else:
         lines["C++ compilers"] = _candidates(cxx, all_lose=not torch)
         if host:
-            role = "host" if (report["backend"] or {}).get("name") == "nvcc" else "GPU"
+            role = "host" if (report["backend"] or {}).get("name") in ("nvcc", "xpu") else "GPU"
             lines[f"{role} compilers"] = _candidates(host)
     lines["GPUs"] = [_gpus(report["gpus"])]
     if archs:

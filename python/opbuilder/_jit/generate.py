@@ -98,6 +98,7 @@ class Generator:
             "SOURCES": sources,
             "CXX_OPTIONS": self.options(extension.cxx_flags),
             "CUDA_OPTIONS": self.options(extension.cuda_flags),
+            "SYCL_OPTIONS": self.options(extension.sycl_flags),
             "DEFINITIONS": [f"-D{text.removeprefix('-D')}" for text in extension.definitions],
             "LIBRARIES": libraries + [f"-l{library}" for library in extension.functions],
             "INCLUDE_DIRECTORIES": [*map(self.safe, extension.include_dirs), *self.extra_includes],
@@ -109,11 +110,14 @@ class Generator:
         )
         if extension.with_cuda and not extension.has_kernels:
             call += "\n  WITH_CUDA"
+        if extension.with_sycl and not extension.has_sycl_kernels:
+            call += "\n  WITH_SYCL"
+        components = " CUDA" * extension.has_kernels + " SYCL" * extension.has_sycl_kernels
 
         lines = [
             "cmake_minimum_required(VERSION 3.25...4.1)",
             "project(jit NONE)",
-            f"find_package(OpBuilder REQUIRED{' COMPONENTS CUDA' * extension.has_kernels})",
+            f"find_package(OpBuilder REQUIRED{components and ' COMPONENTS'}{components})",
             "_opbuilder_include(targets/requirements)",
             *(f"_opbuilder_require_command({name} {quote(c)})" for c in extension.commands),
         ]
@@ -121,9 +125,9 @@ class Generator:
             supported = quote(";".join(extension.architectures))
             lines.append(f"_opbuilder_supported_architectures(kept {name} {supported})")
             call += "\n  CUDA_ARCHITECTURES ${kept}"
-        # As in torch, whatever is not CUDA is C++.
+        # As in torch, whatever is not device code is C++.
         for path in sources:
-            if not path.endswith((".cu", ".hip", ".cpp", ".h", ".hpp")):
+            if not path.endswith((".cu", ".hip", ".sycl", ".cpp", ".h", ".hpp")):
                 language = "CUDA" if path.endswith(".cuh") else "CXX"
                 lines.append(f"set_property(SOURCE {quote(path)} PROPERTY LANGUAGE {language})")
 

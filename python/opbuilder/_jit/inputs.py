@@ -75,6 +75,7 @@ class Inputs:
 
         toolkit = tree.record["toolkit"] or {}
         shared = [*implied, tree.record["python"]["prefix"], toolkit.get("root"), "/bin"]
+        shared.append((tree.record.get("sycl_compiler") or {}).get("root"))
         shared.append(_runtime.FOLDER)
         shared += [os.path.join(ROOT, name) for name in ("cmake", "include", "modules")]
         shared += [part["include_dir"] for part in (toolkit.get("components") or {}).values()]

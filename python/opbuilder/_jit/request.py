@@ -26,9 +26,11 @@ TOOL_VARIABLES = [
     "NVCC_APPEND_FLAGS",
     "CMAKE_PREFIX_PATH",
     "CMAKE_TOOLCHAIN_FILE",
+    # The record does not tell an empty one, which has a meaning, from one that is unset.
+    "TORCH_XPU_ARCH_LIST",
 ]
 PROJECT_VARIABLES = ["CC", "CFLAGS", "CXXFLAGS", "CUDAFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE"]
-SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".sycl")
 NOT_SOURCE_MARKS = {"CMakeCache.txt", "pyvenv.cfg", "conda-meta", "locks"}
 
 
@@ -106,6 +108,8 @@ class Extension(Request):
     cuda_flags: list[str]
     link_flags: list[str]
     with_cuda: bool
+    sycl_flags: list[str] = field(default_factory=list)
+    with_sycl: bool = False
     #: Functions that must exist, by library.
     functions: dict[str, list[str]] = field(default_factory=dict)
     commands: list[str] = field(default_factory=list)
@@ -123,11 +127,16 @@ class Extension(Request):
                 raise FileNotFoundError(f"{self.name}: the source file {path} does not exist")
         self.include_dirs = [os.path.abspath(path.strip()) for path in self.include_dirs]
         self.cxx_flags, self.cuda_flags = flags.split(self.cxx_flags), flags.split(self.cuda_flags)
+        self.sycl_flags = flags.split(self.sycl_flags)
         self.link_flags = flags.for_linker(self.link_flags)
 
     @property
     def has_kernels(self) -> bool:
         return any(name.endswith((".cu", ".cuh", ".hip")) for name in [*self.sources, *self.texts])
+
+    @property
+    def has_sycl_kernels(self) -> bool:
+        return any(name.endswith(".sycl") for name in [*self.sources, *self.texts])
 
     def edits(self) -> list[int]:
         return [os.stat(path).st_mtime_ns for path in self.sources]

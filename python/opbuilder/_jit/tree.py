@@ -143,7 +143,8 @@ class Tree:
             self._build()
 
     def _compilers(self) -> list[str | None]:
-        return [(self.record[f"{role}_compiler"] or {}).get("path") for role in ("cxx", "host")]
+        sections = (self.record.get(f"{role}_compiler") for role in ("cxx", "host", "sycl"))
+        return [(section or {}).get("path") for section in sections]
 
     def _build(self) -> None:
         self.progress.step = "building"

@@ -96,5 +96,6 @@ def run(python: str | None, channel: str | None, dry_run: bool) -> None:
 
     _cmake.raise_problem(record)
     compiler = record["host_compiler"] or record["cxx_compiler"]
-    parts = [(record["toolkit"] or {}).get("nvcc"), compiler["path"]]
+    icpx = (record.get("sycl_compiler") or {}).get("path")
+    parts = [(record["toolkit"] or {}).get("nvcc"), icpx, compiler["path"]]
     print(f"Nothing is missing. Builds will use {' and '.join(filter(None, parts))}")

@@ -27,7 +27,7 @@ NOT_BUNDLED = """
     c10_ caffe2_nvrtc. shm. gomp iomp5. omp. cuda. nvidia-ml. nccl. cudart cublas cudnn cufft
     cufile cupti curand cusolver cusparse nvJitLink nvrtc nvshmem nvToolsExt amdhip64 MIOpen.
     rccl. hipblas hipfft hiprand hiprtc hipsolver hipsparse rocblas rocfft rocrand rocsolver
-    rocsparse
+    rocsparse torch_xpu. sycl. ur_
 """
 
 

@@ -58,12 +58,16 @@ def _for_cuda(words: list[str], facts: dict[str, Any], work: Path) -> list[str]:
 def _arguments(entry: dict[str, Any], facts: dict[str, Any], work: Path) -> list[str] | None:
     words = shlex.split(entry["command"])
     is_nvcc = "-forward-unknown-to-host-compiler" in words
-    if not is_nvcc and not entry["file"].endswith((".cpp", ".cc", ".cxx", ".C")):
+    if not is_nvcc and not entry["file"].endswith((".cpp", ".cc", ".cxx", ".C", ".sycl")):
         return None
     arguments = ["clang++", *_flags(words, Path(entry["directory"])), "-Wno-unknown-warning-option"]
     for folder in (folder for folder in facts["system"] if not GCCS_OWN.fullmatch(folder)):
         arguments += "-stdlib++-isystem" if "/c++/" in folder else "-idirafter", folder
-    return [*arguments, *(_for_cuda(words, facts, work) if is_nvcc else ()), "-c", entry["file"]]
+    if is_nvcc:
+        arguments += _for_cuda(words, facts, work)
+    elif entry["file"].endswith(".sycl"):
+        arguments.append("-xc++")
+    return [*arguments, "-c", entry["file"]]
 
 
 def complete(database: Path, output: Path) -> None:

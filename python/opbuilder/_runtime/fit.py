@@ -14,14 +14,15 @@ def numbers(version: str) -> tuple[int, ...]:
 
 
 def torch_misfit(built: dict[str, Any], torch: dict[str, Any]) -> tuple[str, ...]:
-    """`torch` has the version, cxx11_abi, cuda and hip of the record's section of that name."""
+    """`torch` has the version, cxx11_abi, cuda, hip and xpu of the record's section of that name."""
     stable, runtime = built["stable_abi"], built["runtime"]
 
     def tied_to(version: str, cxx11_abi: int, release: str) -> tuple[str, bool, str]:
         version = version.partition("+")[0]
         if stable and numbers(version) >= numbers(stable):
             version = f"{stable} or later"
-        major = release.partition(".")[0] if built["runtime_version"] else ""
+        # Torch spells oneAPI 2025.3.1 as 20250301.
+        major = release.partition(".")[0][:4] if built["runtime_version"] else ""
         return version, bool(cxx11_abi or stable), major
 
     def describe(version: str, cxx11_abi: bool, major: str) -> str:

@@ -207,7 +207,10 @@ def describe_torch(may_fork: bool = False) -> Facts:
     loaded = libraries.loaded()
     cuda_libraries = [p for p in loaded if re.search(CUDA_LIBRARY, p)]
     libstdcxx = next((p for p in loaded if "/libstdc++.so" in p), "")
-    if may_fork and (torch.version.cuda or getattr(torch.version, "hip", None)):
+    xpu = str(getattr(torch.version, "xpu", None) or "")
+    if xpu:
+        arch_flags = getattr(torch._C, "_xpu_getArchFlags", lambda: "")() or ""
+    elif may_fork and (torch.version.cuda or getattr(torch.version, "hip", None)):
         # After the call below, torch refuses CUDA in forked children.
         arch_flags = architectures_in(bindings)
     else:
@@ -229,6 +232,7 @@ def describe_torch(may_fork: bool = False) -> Facts:
         "installer": "conda" if installed_by_conda else "pip",
         "cuda": torch.version.cuda or "",
         "hip": getattr(torch.version, "hip", None) or "",
+        "xpu": xpu,
         "marks": marks(torch, root),
         "architectures": arch_flags.split(),
         "cxx11_abi": str(int(torch._C._GLIBCXX_USE_CXX11_ABI)),

@@ -69,6 +69,11 @@ def of_target(error: BaseException, record: str) -> Cause | None:
             return Cause(finding["message"], finding["fix"])
         if re.match(r"(c10|at)::cuda::|_*cuda[A-Z]", name):
             return Cause(f"{name} belongs to CUDA, which is not linked.", "add WITH_CUDA")
+        if re.match(r"(c10|at)::xpu::|sycl::", name):
+            return Cause(
+                f"{name} belongs to SYCL, which is not linked or is older than its headers.",
+                "add WITH_SYCL, or if it has that, use the icpx of torch's release of oneAPI",
+            )
         return Cause(
             f"nothing that it links defines {name}.",
             "add the file that defines it to SOURCES, or its library to LIBRARIES",

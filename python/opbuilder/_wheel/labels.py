@@ -28,7 +28,7 @@ def loaders(wheel: Unpacked) -> dict[Path, Fit]:
 
 def fit_of(torch: dict[str, Any], has_gpu_code: bool) -> Fit:
     """For a module with no loader. `torch` is that section of the record."""
-    runtime = "hip" if torch["hip"] else "cuda"
+    runtime = next((name for name in ("hip", "xpu") if torch.get(name)), "cuda")
     return {
         "torch": torch["version"],
         "cxx11_abi": torch["cxx11_abi"],
@@ -43,8 +43,8 @@ def label(fits: Sequence[Fit]) -> str:
     tied = [fit for fit in fits if not fit["stable_abi"]]
     parts = [f"torch{Version(fit['torch']).public}" for fit in tied]
     for fit in (fit for fit in fits if fit["runtime_version"]):
-        name = {"cuda": "cu", "hip": "rocm"}[fit["runtime"]]
-        parts.append(name + fit["runtime_version"].partition(".")[0])
+        name = {"cuda": "cu", "hip": "rocm", "xpu": "xpu"}[fit["runtime"]]
+        parts.append(name + fit["runtime_version"].partition(".")[0][:4])
     parts += ("oldabi" for fit in tied if not fit["cxx11_abi"])
     return ".".join(dict.fromkeys(parts))
 

@@ -1,0 +1,1 @@
+"""The launchers that bring icpx into a build that CMake takes for C++."""
