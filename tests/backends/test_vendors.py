@@ -76,7 +76,7 @@ def test_a_toolchain_file_needs_its_own_torch(cpu, name, label):
 
 def test_an_unknown_back_end_is_refused(cpu):
     cpu.write("find_package(OpBuilder REQUIRED)")
-    cpu.configure("-DOPBUILDER_BACKEND=tpu").fails("no back end", "nvcc, clang, corex, rocm")
+    cpu.configure("-DOPBUILDER_BACKEND=tpu").fails("no back end", "nvcc, clang, xpu, corex, rocm")
 
 
 def test_another_vendor_is_one_data_file(corex, pip, folder):
@@ -99,7 +99,7 @@ def test_another_vendor_is_one_data_file(corex, pip, folder):
 
 @pytest.mark.parametrize(
     ("version", "fields", "label"),
-    [("2.8.0+xpu", {"xpu": "20250101"}, "XPU"), ("2.6.0+metax3.0", {"cuda": "11.6"}, "MACA")],
+    [("2.5.0", {"musa": "4.0"}, "MUSA"), ("2.6.0+metax3.0", {"cuda": "11.6"}, "MACA")],
 )
 def test_an_unsupported_back_end_builds_cpu_code_alone(project, pip, version, fields, label):
     project.python = mocks.other_makers_torch(pip, version, **fields)

@@ -2,8 +2,8 @@
 # and writes them to OUTPUT/commands, one a line. SYSTEM may be Windows.
 cmake_minimum_required(VERSION 3.25...4.1)
 include("${CMAKE_CURRENT_LIST_DIR}/../../cmake/detail/include.cmake")
-_opbuilder_include(backends/clang/explain backends/sdk/explain base/backends base/files base/state
-  base/struct base/tables enable/commit entry/command entry/downloads explain/compiler_commands
+_opbuilder_include(backends/clang/explain backends/sdk/explain backends/sycl/explain base/backends
+  base/files base/state base/struct base/tables enable/commit entry/command entry/downloads explain/compiler_commands
   explain/explain explain/headers explain/installers explain/toolkit_commands explain/torch_commands
   probe/components probe/provisioned
 )
@@ -96,6 +96,9 @@ function(torch_commands)
   _opbuilder_backend_entry(rocm rocm)
   _opbuilder_assume(backend "${rocm}")
   ask(unpack_command)
+  if(NOT SYSTEM)
+    ask(xpu_torch_command)
+  endif()
 endfunction()
 
 function(other_commands)
@@ -109,6 +112,16 @@ function(other_commands)
   )
     suppose(torch pybind11_abi "${abi}")
     ask(pybind11_fix)
+  endforeach()
+  _opbuilder_backend_entry(xpu xpu)
+  foreach(release IN ITEMS 20250101 20250201 20250302)
+    block()
+      suppose(torch xpu ${release})
+      _opbuilder_assume(backend "${xpu}")
+      ask(icpx_command)
+      _opbuilder_sycl_download(name packages)
+      keep_download()
+    endblock()
   endforeach()
   # The calls whose arguments are all written out, wherever they are.
   _opbuilder_own_path(detail cmake/detail)

@@ -120,9 +120,11 @@ def mock_icpx(root, version="2025.2.0", major=8):
           exit
         fi
         printf '%s\\n' "$@" >> "$0.log"
+        source=${{@: -3:1}}
         for word; do
-          case $before in -MF) echo "object: ${{@: -3:1}}" > "$word" ;; esac
+          case $before in -MF) echo "object: ${{source// /\\\\ }}" > "$word" ;; esac
           case $word in -fsycl-host-compiler=*) host=${{word#*=}} ;; esac
+          case $word in '-device '*) exec ocloc $word ;; esac
           before=$word
         done
         exec "$host" -isystem '{root}/include' "${{@: -6}}"
@@ -135,7 +137,7 @@ def mock_ocloc(folder, *known):
     script = f"""
         #!/bin/sh
         case "$*" in
-          'ids {"'|'ids ".join(known)}') echo 'Matched ids:' ;;
+          '-device {"'|'-device ".join(known)}') ;;
           'compile --help') echo '<device_type> can be: {", ".join(known)}, version' ;;
           *) echo 'Could not determine device target'; exit 223 ;;
         esac

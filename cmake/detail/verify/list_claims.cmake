@@ -46,8 +46,13 @@ foreach(library IN LISTS LIBRARIES)
 endforeach()
 registrations(registers "${BINARY}" "${OBJECTS}")
 file(STRINGS "${BINARY}" asan REGEX "^__asan_init$" LIMIT_COUNT 1)
+set(kernels "")
+if(WITH_SYCL)
+  file(STRINGS "${BINARY}" kernels REGEX "^opbuilder-kernel:")
+  list(TRANSFORM kernels REPLACE "^opbuilder-kernel:" "")
+endif()
 _opbuilder_json_object(claims "label=${MODULE}" "registers:LIST=${registers}" "asan:LIST=${asan}"
-  "libraries:JSON=[${items}]"
+  "kernels:LIST=${kernels}" "libraries:JSON=[${items}]"
 )
 
 if(NOT CLAIMS STREQUAL "")

@@ -10,7 +10,7 @@ import shlex
 from .._cmake import Record
 from .._runtime import failures, libraries
 from .._runtime.failures import Cause
-from . import names
+from . import names, sycl
 from .elf import Library
 from .linker import Failure, Process, Rule
 
@@ -55,6 +55,8 @@ class Diagnosis:
                 "no GPU driver. The library comes with it, and not with a toolkit.",
                 "run it on a machine with NVIDIA's driver, or start the container with --gpus all",
             )
+        if self.torch and sycl.RUNTIME.match(name) and not copies:
+            return self._another(f"SYCL runtime, {name}", sycl.of_torch(self.torch))
         if copies:
             folder = shlex.quote(os.path.dirname(copies[0].path))
             return Cause(
@@ -165,7 +167,8 @@ class Diagnosis:
 
     def _torch_symbol(self, symbol: str, near: list[tuple[str, Library]]) -> Cause:
         name = names.qualified(symbol)
-        owners = {"c10::cuda": "c10_cuda", "at::cuda": "torch_cuda", "c10::": "c10"}
+        owners = {"c10::cuda": "c10_cuda", "at::cuda": "torch_cuda"}
+        owners |= {"c10::xpu": "c10_xpu", "at::xpu": "torch_xpu", "c10::": "c10"}
         owners |= {"pybind11": "torch_python", "THP": "torch_python", "": "torch_cpu"}
         owner = next(file for start, file in owners.items() if name.startswith(start))
         expected = near[0][1].path if near else f"{self.torch['root']}/lib/lib{owner}.so"
@@ -180,7 +183,8 @@ class Diagnosis:
         library = by_name.get(failure.expected) or (near[0][1] if near else None)
         # The longest first, since cublasLtMatmul is of libcublasLt and not of libcublas.
         for name in sorted(by_name, key=len, reverse=True):
-            if not library and failures.belongs_to(symbol, name):
+            is_sycls = sycl.RUNTIME.match(name) and names.qualified(symbol).startswith("sycl::")
+            if not library and (is_sycls or failures.belongs_to(symbol, name)):
                 library = by_name[name]
         if library is None:
             return Cause(
@@ -189,6 +193,8 @@ class Diagnosis:
                 ", ".join(failure.needed_by.needed),
             )
         text = f"it was built against another release of {library.soname or library.path}."
+        if sycl.RUNTIME.match(library.soname):
+            text += " The icpx that built it is probably newer than that library."
         if finding := failures.finding_about(library.soname, self.record["findings"]):
             return Cause(text, finding["fix"], library.path, f"\n{finding['message']}")
         return Cause(text, self.rebuild, library.path)

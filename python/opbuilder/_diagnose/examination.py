@@ -10,7 +10,7 @@ from .. import _loaders
 from .._cmake import Record
 from .._runtime import fit
 from .._runtime.failures import Cause, demangle, other_module
-from . import device_code, linker, names, rebuild
+from . import device_code, linker, names, rebuild, sycl
 from .causes import TORCH_LIBRARY, Diagnosis, is_torch_symbol
 from .elf import Library, NotALibrary
 from .linker import Failure, Process
@@ -51,7 +51,8 @@ class Examination:
         if self.library.machine != interpreter.machine:
             text = f"it is for {self.library.machine}, and this machine is {interpreter.machine}."
             return [("wrong kind of machine", Cause(text, self.rebuild))]
-        return [*self._naming(), *self._stamp(), *self._linking(interpreter), *self._gpus()]
+        linking = self._linking(interpreter)
+        return [*self._naming(), *self._stamp(), *(linking or self._sycl()), *self._gpus()]
 
     def _naming(self) -> Iterator[Problem]:
         leaf, suffix = self.binary.leaf, self.binary.suffix
@@ -133,6 +134,18 @@ class Examination:
                 symptom += "\n  Also missing: " + ", ".join(failure.name for failure, _ in others)
             problems.append((symptom, cause))
         return problems
+
+    def _sycl(self) -> Iterator[Problem]:
+        """What loads, and fails only when a kernel is launched."""
+        torch = self.record["torch"] or {}
+        own, torchs = map(sycl.runtime_in, (self.library.needed, torch.get("libraries") or ()))
+        if own and torchs and own != torchs:
+            text = f"it was built for {own}, and this environment has {sycl.of_torch(torch)}."
+            yield "a crash when it uses torch's SYCL queue", Cause(text, self.rebuild)
+        if sycl.lacks_device_link(self.library):
+            text = "its SYCL objects were linked without their device code."
+            fix = "link it with icpx -fsycl, or build it with OpBuilder"
+            yield "No kernel named ... was found", Cause(text, fix)
 
     def _gpus(self) -> Iterator[Problem]:
         """A source file may be for one GPU alone, so one that fits is enough."""

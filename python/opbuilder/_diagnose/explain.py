@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._progress import say
 from .._runtime.failures import demangle
-from . import attempt, environment, subject
+from . import attempt, environment, subject, sycl
 from .elf import NotALibrary
 from .examination import Examination, Problem
 from .subject import Binary
@@ -32,6 +32,8 @@ def _report(examination: Examination, problems: list[Problem], tried: bool) -> N
     if examination.code and not problems:
         unchecked = "" if examination.gpus else " No GPU is visible: check one with --gpu."
         print(f"It has GPU code for {examination.architectures}.{unchecked}")
+    if not problems and (kinds := sycl.code_in(examination.library)):
+        print(f"It has SYCL kernels, as {' and as '.join(kinds)}.")
 
 
 def _print_symbols(binaries: list[Binary]) -> int:

@@ -1,4 +1,4 @@
-"""What a process can hold only one of: a file's code, a library's name, and torch's operators.
+"""What a process can hold only one of: a file's code, a library's name, operators, SYCL kernels.
 
 Opening a second would abort the process, or silently give the code of the first.
 """
@@ -6,6 +6,7 @@ Opening a second would abort the process, or silently give the code of the first
 import ctypes
 import os
 import sys
+import warnings
 from typing import Any
 
 
@@ -38,6 +39,20 @@ def is_defined(registration: str) -> bool:
     return False
 
 
+def share_kernels(label: str, kernels: dict[str, str]) -> dict[str, Any]:
+    """Only a warning, since two modules may have one template's kernel among different others."""
+    owners = {k: held().get(f"SYCL kernel {k}", (label, code)) for k, code in kernels.items()}
+    if taken := [kernel for kernel, code in kernels.items() if owners[kernel][1] != code]:
+        warnings.warn(
+            f"{label} and {owners[taken[0]][0]} both have a SYCL kernel named {taken[0]}, and both "
+            "will run the one that was loaded first.\nFix: unless they are the same, rename one, "
+            "or put it in a namespace",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return {f"SYCL kernel {kernel}": owner for kernel, owner in owners.items()}
+
+
 def check_claims(name: str, path: str, claims: dict[str, Any]) -> dict[str, Any]:
     """Returns what to add to held() once `path` is open. `claims` is from list_claims.cmake."""
     if not os.path.exists(path):
@@ -55,6 +70,8 @@ def check_claims(name: str, path: str, claims: dict[str, Any]) -> dict[str, Any]
     content = [status.st_ino, status.st_size, status.st_mtime_ns]
     wanted: dict[str, Any] = {f"build of {os.path.realpath(path)}": content}
     wanted.update({library["label"]: library["content"] for library in claims["libraries"]})
+    kernels = dict(entry.split("=") for entry in claims.get("kernels", ()))
+    wanted.update({f"SYCL kernel {k} of {claims['label']}": code for k, code in kernels.items()})
     clashes = [what for what, new in wanted.items() if held().get(what, new) != new]
     for part in [{**claims, "file": path}, *claims["libraries"]]:
         if part["registers"] and not is_open(part["file"]):
@@ -70,4 +87,4 @@ def check_claims(name: str, path: str, claims: dict[str, Any]) -> dict[str, Any]
             name=name,
             path=path,
         )
-    return wanted
+    return wanted | share_kernels(claims["label"], kernels)

@@ -131,7 +131,9 @@ endfunction()
 function(_opbuilder_choose_sycl_host out)
   set(candidates "")
   _opbuilder_project_compiler(own)
-  _opbuilder_add_candidates(candidates cxx ${own})
+  if(NOT own STREQUAL "")
+    _opbuilder_struct(candidates origin=cxx "path=${own}" pinned=TRUE)
+  endif()
   _opbuilder_compiler_candidates(others cxx)
   list(APPEND candidates ${others})
   _opbuilder_struct(needs role=cxx versions=_opbuilder_judge_sycl_host_versions
@@ -186,9 +188,7 @@ function(_opbuilder_sycl_choose out)
   if(best_rank GREATER 0)
     _opbuilder_add_note(code=other_icpx_release version=${best_version} wanted=${runtime_release})
   endif()
-  _opbuilder_struct(sycl subject=sycl "${result}" host= ocloc "runtime=${runtime_library}" notes
-    cache_entry=_OPBUILDER_ICPX
-  )
+  _opbuilder_struct(sycl subject=sycl "${result}" host= ocloc "runtime=${runtime_library}" notes)
   set(${out} "${sycl}" "${best_host}" PARENT_SCOPE)
 endfunction()
 

@@ -1,6 +1,6 @@
 # Facts about torch's SYCL runtime, an icpx, and ocloc, which compiles for named GPUs.
-_opbuilder_include(base/files base/inputs base/run base/state base/struct base/text base/trust
-  probe/linking probe/torch
+_opbuilder_include(base/cache base/files base/inputs base/run base/state base/struct base/text
+  base/trust probe/linking probe/torch
 )
 
 # A struct of the SYCL headers under <root>: their `include` folder, the `major` of the libsycl that
@@ -101,7 +101,9 @@ function(_opbuilder_find_ocloc out icpx_root)
   _opbuilder_path_folders(path)
   _opbuilder_system_glob(system /usr/local/bin /usr/bin)
   set(${out} "" PARENT_SCOPE)
-  foreach(folder IN LISTS path python_prefixes system ITEMS "${icpx_root}/bin")
+  # The build tool reruns CMake from whatever shell it is in.
+  string(REGEX REPLACE "/ocloc$" "" earlier "$CACHE{_OPBUILDER_OCLOC}")
+  foreach(folder IN LISTS path earlier python_prefixes system ITEMS "${icpx_root}/bin")
     _opbuilder_depend_on("${folder}/ocloc")
     _opbuilder_is_ignored(ignored "${folder}")
     if(EXISTS "${folder}/ocloc" AND NOT ignored)
@@ -114,20 +116,31 @@ function(_opbuilder_find_ocloc out icpx_root)
   endforeach()
 endfunction()
 
-# Sets <out> to why <ocloc> does not compile for <name>, or to "".
-function(_opbuilder_ocloc_refusal out ocloc name)
+# Sets <out> to why the chosen icpx and ocloc do not compile for <name>, or to "". Only a trial
+# tells, since an old ocloc may know the name and not the options that icpx adds for it.
+function(_opbuilder_ocloc_refusal out name)
+  _opbuilder_load_only(sycl path ocloc)
   set(${out} "" PARENT_SCOPE)
-  _opbuilder_cached_answer(ids "${ocloc}" "(Matched ids)" ids "${name}")
-  if(NOT ids STREQUAL "")
+  set(key "${sycl_path}|${sycl_ocloc}|${name}")
+  _opbuilder_cache_read(known ocloc "${key}")
+  if(NOT known STREQUAL "")
     return()
   endif()
-  # That question knows no ranges, device numbers or old names.
   _opbuilder_work_dir(work)
-  _opbuilder_write_if_changed("${work}/empty.cl" "kernel void nothing() {}\n")
-  _opbuilder_work(tried "${ocloc}" compile -file empty.cl -device "${name}" -out_dir ocloc)
+  file(WRITE "${work}/ocloc/empty.cpp" "")
+  cmake_path(GET sycl_ocloc PARENT_PATH folder)
+  _opbuilder_struct(variables "PATH=${folder}:$ENV{PATH}" "TMPDIR=${work}/ocloc")
+  _opbuilder_env_command(env "${variables}")
+  _opbuilder_work(tried ${env} "${sycl_path}" -fsycl -fsycl-link -fsycl-targets=spir64_gen -Xs
+    "-device ${name}" ocloc/empty.cpp -o ocloc/empty.o
+  )
   file(REMOVE_RECURSE "${work}/ocloc")
-  if(NOT tried_status STREQUAL "0")
-    _opbuilder_first_error(${out} "${tried_output}\n(${tried_status})")
+  if(tried_status STREQUAL "0")
+    _opbuilder_cache_write(ocloc "${key}" known "${sycl_path}" "${sycl_ocloc}")
+  else()
+    # What icpx then says of it has no reason.
+    string(REGEX MATCH "[^\n]+" error "${tried_output}\n(${tried_status})")
+    _opbuilder_one_line(${out} "${error}")
     return(PROPAGATE ${out})
   endif()
 endfunction()

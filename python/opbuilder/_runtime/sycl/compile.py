@@ -51,6 +51,19 @@ def take_files(words: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     return flags, files
 
 
+def demote_other_sycl() -> list[str]:
+    """Takes a sourced oneAPI, which may be another, out of the variables that come before the
+    headers of icpx. Returns flags that keep its other headers within reach."""
+    flags = []
+    for name in filter(os.environ.get, ("CPATH", "CPLUS_INCLUDE_PATH")):
+        folders = os.environ.pop(name).split(os.pathsep)
+        rivals = [f for f in folders if any(Path(f, sub, "sycl.hpp").exists() for sub in ("sycl", ""))]
+        if rest := [folder for folder in folders if folder not in rivals]:
+            os.environ[name] = os.pathsep.join(rest)
+        flags += [f"-idirafter{folder}" for folder in rivals]
+    return flags
+
+
 def merge_depfiles(depfile: Path, of_host: Path, target: str) -> None:
     """Host code may have includes of its own. Icpx has deleted the files that it generated."""
     names = includes.read_depfile(depfile)
@@ -62,7 +75,7 @@ def merge_depfiles(depfile: Path, of_host: Path, target: str) -> None:
 def compile_sycl(icpx: str, host: str, arguments: list[str]) -> int:
     flags, files = take_files(arguments)
     at = next(at for at, flag in enumerate(flags) if flag.startswith(MARK))
-    cxx_flags, sycl_flags = flags[:at], flags[at + 1 :]
+    cxx_flags, sycl_flags = flags[:at] + demote_other_sycl(), flags[at + 1 :]
     command = [icpx, *for_both(cxx_flags), *sycl_flags]
     of_host = [host, *cxx_flags, *for_both(sycl_flags)]
     script, hosts_depfile = (Path(f"{files['-o']}.{end}").absolute() for end in ("host", "host.d"))

@@ -14,6 +14,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from . import kernels
+
 #: Starts the name of the section in which an object has its host part marked, until it is linked.
 BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__host-"
 ARCHIVE = b"!<arch>\n"
@@ -59,8 +61,10 @@ def main(file: str, *command: str) -> int:
             linked = os.path.join(folder, "device.o")
             link = [settings["icpx"], *settings["flags"], *objects, "-o", linked]
             status = subprocess.call(link, env=env)
+            (notes := Path(folder, "kernels.cpp")).write_text(kernels.source(objects), "utf-8")
             # Before the libraries, which define what it calls.
-            words.insert(words.index("-o"), linked)
+            at = words.index("-o")
+            words[at:at] = linked, str(notes)
         status = status or subprocess.call(words)
     return status if status >= 0 else 128 - status
 
