@@ -39,7 +39,9 @@ def in_home(project, version="2025.2.0", major=8):
 
 
 def verdicts(project):
-    return {row["version"]: row["rejected"] for row in project.record["sycl_compiler"]["candidates"]}
+    return {
+        row["version"]: row["rejected"] for row in project.record["sycl_compiler"]["candidates"]
+    }
 
 
 def test_an_extension_builds_with_nothing_sourced(intel):
@@ -213,7 +215,9 @@ def test_provision_fetches_the_nearest_release(intel, folder):
         icpx = xpu.mock_icpx(folder / version, version)
         # It must work wherever it is unpacked.
         icpx.write_text(icpx.read_text().replace(str(folder / version), "'\"${0%/bin/*}\"'"))
-        channel.add_package(folder / "www/conda-forge", "dpcpp_impl_linux-64", version, icpx.parents[1])
+        channel.add_package(
+            folder / "www/conda-forge", "dpcpp_impl_linux-64", version, icpx.parents[1]
+        )
         shutil.rmtree(folder / version)
     intel.env["OPBUILDER_CACHE_DIR"] = folder / "cache"
     with channel.serve(folder / "www") as mirror:

@@ -160,9 +160,7 @@ def test_a_program_with_an_unnamed_kernel(jit, real):
     code = f"""
         import subprocess
         flags = ["-fsycl-unnamed-lambda", "-DRESULT=5"]
-        program = opbuilder.load(
-            "p", {str(source)!r}, extra_sycl_cflags=flags, is_python_module=False, is_standalone=True
-        )
-        subprocess.check_call(program)
+        kind = dict(is_python_module=False, is_standalone=True)
+        subprocess.check_call(opbuilder.load("p", {str(source)!r}, [], [], flags, **kind))
         """
     jit.run(code).ok("got 5")

@@ -31,7 +31,13 @@ function(_opbuilder_choose prefix)
     NO_CLANG
     ALL
   )
-  cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}" "TORCH;DEVICE;LANGUAGE;VERSION;NVCC" COMPONENTS)
+  cmake_parse_arguments(
+    PARSE_ARGV 1
+    arg
+    "${switches}"
+    "TORCH;DEVICE;LANGUAGE;VERSION;NVCC"
+    COMPONENTS
+  )
   if(NOT arg_LANGUAGE)
     set(arg_LANGUAGE CUDA)
   endif()

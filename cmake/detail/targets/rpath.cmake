@@ -103,7 +103,10 @@ function(_opbuilder_rpath_in_site_packages out target dirs)
     file(REAL_PATH "${dir}" dir)
     cmake_path(IS_PREFIX packages "${dir}" in_packages)
     cmake_path(IS_PREFIX prefix "${dir}" in_prefix)
-    if(in_packages OR (in_prefix AND (IS_DIRECTORY "${prefix}/conda-meta" OR dir STREQUAL of_wheels)))
+    if(
+      in_packages
+      OR (in_prefix AND (IS_DIRECTORY "${prefix}/conda-meta" OR dir STREQUAL of_wheels))
+    )
       _opbuilder_origin_relative(entry "${dir}" "${origin}")
       list(APPEND rpath "${entry}")
     endif()

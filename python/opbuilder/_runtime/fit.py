@@ -14,7 +14,7 @@ def numbers(version: str) -> tuple[int, ...]:
 
 
 def torch_misfit(built: dict[str, Any], torch: dict[str, Any]) -> tuple[str, ...]:
-    """`torch` has the version, cxx11_abi, cuda, hip and xpu of the record's section of that name."""
+    """`torch` has the version, cxx11_abi, cuda, hip and xpu of that section of the record."""
     stable, runtime = built["stable_abi"], built["runtime"]
 
     def tied_to(version: str, cxx11_abi: int, release: str) -> tuple[str, bool, str]:

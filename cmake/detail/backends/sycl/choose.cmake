@@ -40,7 +40,11 @@ function(_opbuilder_icpx_candidates out)
   _opbuilder_env(home HOME)
   list(APPEND system "${home}/intel/oneapi")
   _opbuilder_provisioned_environments(provisioned)
-  foreach(origin IN ITEMS own peer listed system provisioned)
+  foreach(
+    origin
+    IN
+    ITEMS own peer listed system provisioned
+  )
     foreach(root IN LISTS ${origin})
       _opbuilder_glob(found "${root}" ${backend_compilers})
       _opbuilder_add_candidates(candidates ${origin} ${found})
@@ -51,7 +55,14 @@ endfunction()
 
 # As _opbuilder_search() describes. A libsycl serves the code of older compilers of its major, and
 # may lack the symbols that a newer one calls.
-function(_opbuilder_judge_icpx out out_details candidate needs rank_to_beat)
+function(
+  _opbuilder_judge_icpx
+  out
+  out_details
+  candidate
+  needs
+  rank_to_beat
+)
   _opbuilder_unpack(it "${candidate}")
   _opbuilder_is_named(named "${it_origin}")
   set(${out} "")

@@ -64,7 +64,10 @@ function(_opbuilder_icpx_command out)
   _opbuilder_installer(installer)
   if(_opbuilder_subcommand STREQUAL "provision")
     _opbuilder_torch_runtime(release)
-    set(${out} "install Intel's oneAPI DPC++ compiler ${release}, and set ONEAPI_ROOT to its folder")
+    set(
+      ${out}
+      "install Intel's oneAPI DPC++ compiler ${release}, and set ONEAPI_ROOT to its folder"
+    )
   elseif(tool STREQUAL "" AND NOT installer MATCHES "^(conda|pixi)$")
     _opbuilder_provision_command(${out})
   else()

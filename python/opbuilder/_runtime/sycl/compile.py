@@ -57,7 +57,9 @@ def demote_other_sycl() -> list[str]:
     flags = []
     for name in filter(os.environ.get, ("CPATH", "CPLUS_INCLUDE_PATH")):
         folders = os.environ.pop(name).split(os.pathsep)
-        rivals = [f for f in folders if any(Path(f, sub, "sycl.hpp").exists() for sub in ("sycl", ""))]
+        rivals = [
+            f for f in folders if any(Path(f, sub, "sycl.hpp").exists() for sub in ("sycl", ""))
+        ]
         if rest := [folder for folder in folders if folder not in rivals]:
             os.environ[name] = os.pathsep.join(rest)
         flags += [f"-idirafter{folder}" for folder in rivals]
