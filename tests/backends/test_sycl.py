@@ -10,7 +10,8 @@ from support.project import Project, dynamic, write
 
 BODY = """
 find_package(OpBuilder REQUIRED COMPONENTS SYCL)
-add_torch_extension(m SOURCES m.cpp k.sycl SYCL_OPTIONS "-DTEXT=\\"a; b,>$c\\"" -fp-model=precise)
+add_torch_extension(m SOURCES m.cpp k.sycl
+  SYCL_OPTIONS "-DTEXT=\\"a; b,>$c\\"" "SHELL:-fp-model=precise -Xs -O0")
 """
 FILES = {
     "m.cpp": "const char* name();\n#define VALUE name()" + mocks.MODULE,
@@ -51,7 +52,7 @@ def test_an_extension_builds_with_nothing_sourced(intel):
     intel.execute("import m; print(m.value())").ok("a; b,>$c")
     flags = set(icpx.with_suffix(".log").read_text().splitlines())
     assert {"-fsycl", "-sycl-std=2020", "-fsycl-targets=spir64", "-fp-model=precise"} <= flags
-    assert "-O3" in flags and "-fopenmp" not in flags
+    assert {"-O3", "-Xs", "-O0"} <= flags and "-fopenmp" not in flags
     lib = intel.python.parents[1] / "lib"
     assert {"libsycl.so.8", "libtorch_xpu.so"} <= set(dynamic(intel.module(), "NEEDED"))
     assert str(lib) in dynamic(intel.module(), "RPATH")
@@ -79,6 +80,8 @@ def test_those_that_do_not_fit_are_passed_over(intel, folder):
     }
     intel.env["ONEAPI_ROOT"] = xpu.mock_icpx(folder / "oneapi/compiler/2025.2").parents[3]
     intel.configure().ok("icpx 2025.2.0", "(from ONEAPI_ROOT)")
+    intel.env["CXX"] = xpu.mock_icpx(folder / "named")
+    intel.configure().ok(f"{intel.env['CXX']} (from CXX)")
 
 
 def test_a_peer_lends_its_icpx_and_its_headers(project, conda):

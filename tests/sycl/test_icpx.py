@@ -8,7 +8,7 @@ import shutil
 import pytest
 from support import environments, mocks, xpu
 from support.jit import Jit
-from support.project import ROOT, Project, dynamic, write
+from support.project import NINJA, ROOT, Project, dynamic, write
 
 CHOOSE = "find_package(OpBuilder REQUIRED COMPONENTS SYCL)\n"
 # Its run() gives what the expression RESULT is on the device.
@@ -40,6 +40,7 @@ def real(folder, shared_cache):
 
 @pytest.fixture
 def jit(real, folder):
+    assert NINJA, "this tier needs ninja"
     jit = Jit(folder, real.python)
     del jit.env["CXX"]
     jit.env.update(TORCH_XPU_ARCH_LIST="", MAX_JOBS="1")
@@ -70,6 +71,13 @@ def test_the_example_through_load(jit):
     code = f"import sys\nsys.modules['hypot'] = {load}\n" + (example / "run.py").read_text()
     jit.run(code).ok("hypot matches torch on cpu")
     assert "building" not in jit.run(code).ok("hypot matches torch on cpu").output
+
+
+def test_host_code_needs_only_the_runtime_wheels(jit, folder):
+    tell_conda_of(folder / "home")
+    count = "std::to_string(sycl::device::get_devices(sycl::info::device_type::cpu).size()).c_str()"
+    write(jit.source, f"#include <sycl/sycl.hpp>\n#define VALUE {count}{mocks.MODULE}")
+    jit.load("with_sycl=True").ok("<1>")
 
 
 def test_only_a_mismatched_icpx_is_refused(real):

@@ -1,4 +1,4 @@
-# Intel's GPUs, whose kernels are SYCL. icpx compiles their device code, and a C++ compiler the rest.
+# Intel's GPUs. icpx compiles the device code of SYCL sources, and a C++ compiler their host code.
 _opbuilder_include(base/backends base/tables)
 
 _opbuilder_entry(tools sycl TOOLKIT oneapi COMPILER icpx LANGUAGE SYCL)

@@ -1,5 +1,5 @@
-# The GPUs that kernels are compiled for ahead of time, by ocloc's names. Every list ends with spir64:
-# SPIR-V, which the driver of any other device compiles on first use.
+# The GPUs that kernels are compiled for ahead of time, by ocloc's names. Every list ends with
+# spir64: SPIR-V, which the driver of any other device compiles on first use.
 _opbuilder_include(backends/sycl/explain backends/sycl/probe base/inputs base/state base/struct
   choose/choices
 )
