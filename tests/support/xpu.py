@@ -48,7 +48,12 @@ def real_torch():
     def make():
         run("cp", "-al", base, prefix).ok()
         (prefix / ".complete").unlink()
-        pip = prefix / "bin/python", "-m", "pip", "install", "-q", "--no-cache-dir"
+        # Its own, or another copy of `base` would look to a running build like a change of Python.
+        python = prefix / "bin/python"
+        target = python.readlink()
+        python.unlink()
+        python.symlink_to(target)
+        pip = python, "-m", "pip", "install", "-q", "--no-cache-dir"
         run(*pip, *RUNTIME.split(), env={**os.environ, "PYTHONPATH": ""}).ok()
         (torch,) = prefix.glob("lib/python*/site-packages/torch")
         pose_as_xpu(torch, prefix / "lib/libsycl.so.8", "20250302")
