@@ -163,6 +163,7 @@ def test_one_project_serves_every_torch(intel, folder):
     intel.write(body).configure().ok("leaving out k.sycl", "leaving out k.cu")
     result = intel.write(BODY).configure().fails("not built for Intel's XPU", "OPTIONAL_COMPONENTS")
     assert result.fix.endswith("torch==2.9.0+xpu --index-url https://download.pytorch.org/whl/xpu")
+    Jit(folder, intel.python).load("with_sycl=True").fails("not built for Intel's XPU", "Fix: ")
 
 
 def test_a_torch_that_loads_no_libsycl_is_refused(project, pip):

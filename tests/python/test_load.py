@@ -94,7 +94,6 @@ def test_a_module_under_another_name(jit):
         ("load('m', ['gone.cpp'])", "gone.cpp does not exist"),
         ("load('m', [])", "has no sources"),
         ("load('m', 'src/m.cpp', is_standalone=True)", "needs is_python_module=False"),
-        ("load('m', 'src/m.cpp', with_sycl=True)", "was not built for Intel's XPU"),
         ("load('m', 'src/m.cpp', with_sycl=True, with_cuda=True)", "both SYCL and CUDA"),
         ("load('m', 'src/m.cpp', [], [], ['-lm'])", "Pass arguments by keyword"),
         ("load('m', 'src/m.cpp', build_directory='src/m.cpp/x')", "cannot be used for builds"),
