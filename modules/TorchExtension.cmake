@@ -19,7 +19,7 @@ the project has enabled, CUDA's included, and changes none of them.
              [CUDA_ARCHITECTURES <arch>...] [SEPARABLE_COMPILATION] [WITH_CUDA] [NO_OPENMP]
              [SYCL_OPTIONS <flag>...] [WITH_SYCL] [TORCH_STABLE_ABI <torch version>]
 
-docs/reference.md describes each, with the imported targets and the result variables.
+docs/reference/cmake.md describes each, with the imported targets and the result variables.
 #]=======================================================================]
 
 cmake_policy(VERSION 3.25...4.1)

@@ -1,4 +1,4 @@
-# Loads the private helpers. Nothing under detail/ is public: docs/reference.md lists what is, and
+# Loads the private helpers. Nothing under detail/ is public: docs/reference/ lists what is, and
 # docs/architecture.md shows how these files fit together.
 cmake_policy(VERSION 3.25...4.1)
 

@@ -8,7 +8,7 @@
 //   float sum(const float* x, int n) { ... }
 //   }
 //
-// Any source can then call sum(x, n). docs/isas.md has the rest.
+// Any source can then call sum(x, n). docs/reference/isas.md has the rest.
 #pragma once
 
 #include <cstdlib>

@@ -1,4 +1,4 @@
-"""The table in docs/installing.md: each package installs with one command, and nothing else."""
+"""The table in docs/support.md: each package installs with one command, and nothing else."""
 
 import contextlib
 import shutil

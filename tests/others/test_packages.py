@@ -1,4 +1,4 @@
-"""What docs/rescue.md says of each package: the bare command, and then the same under run."""
+"""What docs/support.md says of each package: the bare command, and then the same under run."""
 
 import re
 from pathlib import Path

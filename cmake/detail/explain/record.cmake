@@ -1,5 +1,5 @@
 # The environment record: every choice, why, and what would make it stale.
-# docs/reference.md describes the format. Fields may be added; none may change its meaning.
+# docs/reference/record.md describes the format. Fields may be added; none may change its meaning.
 _opbuilder_include(base/files base/inputs base/json base/state)
 
 function(_opbuilder_record_path out)

@@ -1,1 +1,1 @@
-"""Goes before each compiler, to make it finish sooner: docs/speed.md."""
+"""Goes before each compiler, to make it finish sooner: docs/concepts/speed.md."""
