@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from . import _cli_install, _installing, _settings
 from ._addresses import hide_secrets
 from ._builder import OpBuilder
+from ._cli_help import PROGRAM, add_command
 from ._errors import BuildError
 from ._paths import cmake_dir
 from ._run import shells
@@ -123,103 +124,139 @@ def _new(args: argparse.Namespace) -> None:
     folder = args.dest or Path(args.name)
     create(args.name, folder)
     print(f"Made the package {args.name}. To build it and test it:\n")
-    print(f"  cd {shlex.quote(str(folder))}\n  pip install -e '.[test]'\n  pytest")
+    # An isolated build would look for OpBuilder on PyPI.
+    install = ["opbuilder install -e '.[test]'"]
+    if sys.platform != "linux":
+        install = ["pip install scikit-build-core", 'pip install --no-build-isolation -e ".[test]"']
+    for line in (f"cd {shlex.quote(str(folder))}", *install, "pytest"):
+        print(f"  {line}")
 
 
-def _add_commands_for_other_builds(commands: Any, python: argparse.ArgumentParser) -> None:
-    choices = argparse.ArgumentParser(add_help=False)
-    choices.add_argument("--host-compiler", metavar="PATH", help="default: one that fits")
-    choices.add_argument(
-        "--arch", action="append", metavar="9.0", help="default: the visible GPUs, else torch's"
-    )
-
-    _cli_install.add_commands(commands, python, choices)
-
-    command = commands.add_parser(
-        "run",
-        parents=[python, choices],
-        help="run another project's build with a toolkit that fits",
-    )
-    command.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
-    command.set_defaults(run=_run)
-
-    command = commands.add_parser("env", parents=[python, choices], help="print what run would set")
-    command.add_argument("--shell", choices=shells.NAMES, default="sh")
-    command.set_defaults(run=_env)
-
-    command = commands.add_parser(
-        "provision", parents=[python], help="download a missing toolkit or compiler into the cache"
-    )
-    command.add_argument("--channel", metavar="URL", help="a mirror of conda-forge")
-    command.add_argument("--dry-run", action="store_true", help="only say what comes first")
-    command.set_defaults(run=_provision)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser: argparse.ArgumentParser = _Parser(
-        prog="opbuilder", description="Builds PyTorch extensions."
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    python = argparse.ArgumentParser(add_help=False)
-    python.add_argument(
-        "--python", metavar="PATH", help="an interpreter or an environment (default: this one)"
-    )
-
-    command = commands.add_parser("doctor", parents=[python], help="say what blocks a build")
-    command.add_argument("--json", action="store_true", help="print the whole record")
+def _add_commands_that_diagnose(commands: Any, python: argparse.ArgumentParser) -> None:
+    command = add_command(commands, "doctor", python)
+    command.add_argument("--json", action="store_true", help="print every detail, as JSON")
     command.set_defaults(run=_doctor)
 
-    command = commands.add_parser(
-        "explain", parents=[python], help="say why a module fails to import"
+    command = add_command(commands, "explain", python)
+    command.add_argument(
+        "subject", metavar="MODULE_OR_FILE", help="a module, a package, a .so file or a folder"
     )
-    command.add_argument("subject", metavar="MODULE_OR_FILE")
     command.add_argument("--symbols", action="store_true", help="list what it exports instead")
     command.add_argument("--no-run", action="store_true", help="only read it; do not import it")
     command.add_argument(
-        "--gpu", action="append", default=[], metavar="9.0", help="default: the visible GPUs"
+        "--gpu",
+        action="append",
+        default=[],
+        metavar="9.0",
+        help="check that it has code for this compute capability (default: the visible GPUs)",
     )
     command.set_defaults(run=_explain)
 
-    command = commands.add_parser(
-        "torch-index", parents=[python], help="print the wheel index that matches the toolkit"
+
+def _add_commands_that_find_tools(
+    commands: Any, python: argparse.ArgumentParser, choices: argparse.ArgumentParser
+) -> None:
+    command = add_command(commands, "run", python, choices)
+    command.add_argument(
+        "command", nargs=argparse.REMAINDER, metavar="-- COMMAND", help="the build command"
     )
+    command.set_defaults(run=_run)
+
+    command = add_command(commands, "env", python, choices)
+    command.add_argument(
+        "--shell", choices=shells.NAMES, default="sh", help="the syntax to print (default: sh)"
+    )
+    command.set_defaults(run=_env)
+
+    command = add_command(commands, "provision", python)
+    command.add_argument("--channel", metavar="URL", help="a mirror of conda-forge")
+    command.add_argument(
+        "--dry-run", action="store_true", help="name the first download, and download nothing"
+    )
+    command.set_defaults(run=_provision)
+
+    command = add_command(commands, "torch-index", python)
     command.add_argument(
         "version",
         nargs="?",
         default="",
-        help="default: the toolkit's, else CUDA_VERSION, else 13.0",
+        help="a CUDA release (default: your toolkit's, else CUDA_VERSION, else 13.0)",
     )
-    command.add_argument("--probe", action="store_true", help="ask, and fall back to the nightly")
+    command.add_argument(
+        "--probe",
+        action="store_true",
+        help="check over the network that the index has a torch, or else find one that has",
+    )
     command.add_argument("--base-url", metavar="URL", help="a mirror of PyTorch's /whl")
     command.set_defaults(run=_torch_index)
 
-    _add_commands_for_other_builds(commands, python)
 
-    command = commands.add_parser(
-        "new", help="start a package with one operator", epilog="example: opbuilder new my_ops"
+def _add_commands_for_authors(commands: Any) -> None:
+    command = add_command(commands, "new")
+    command.add_argument("name", metavar="NAME", help="the name that Python will import")
+    command.add_argument(
+        "--dest", type=Path, metavar="DIR", help="the folder to make (default: NAME)"
     )
-    command.add_argument("name", metavar="NAME", help="what it is imported as")
-    command.add_argument("--dest", type=Path, metavar="DIR", help="default: a folder of that name")
     command.set_defaults(run=_new)
 
-    command = commands.add_parser("build", help="compile ops ahead of time")
-    command.add_argument("ops", nargs="+", metavar="MODULE[:CLASS]", help="default: all its ops")
-    command.add_argument("--dest", help="default: each op's prebuilt_dir")
-    command.add_argument("-v", "--verbose", action="store_true")
+    command = add_command(commands, "build")
+    command.add_argument(
+        "ops", nargs="+", metavar="MODULE[:CLASS]", help="one class, or all of a module's"
+    )
+    command.add_argument(
+        "--dest", metavar="DIR", help="where to put them (default: each one's prebuilt_dir)"
+    )
+    command.add_argument("-v", "--verbose", action="store_true", help="show the build's output")
     command.set_defaults(run=_build)
 
-    command = commands.add_parser("cache", help="list, prune or clear the cache")
-    command.add_argument("action", nargs="?", choices=["list", "prune", "clear"], default="list")
+    command = add_command(commands, "cache")
+    command.add_argument(
+        "action",
+        nargs="?",
+        choices=["list", "prune", "clear"],
+        default="list",
+        help="prune removes the least recently used entries, and clear all (default: list)",
+    )
     command.add_argument("--size", help="prune to this size (default: OPBUILDER_CACHE_SIZE)")
     command.set_defaults(run=_cache)
 
-    command = commands.add_parser("cmake-dir", help="print the folder for -DOpBuilder_DIR")
+    command = add_command(commands, "cmake-dir")
     command.set_defaults(run=lambda _: print(cmake_dir()))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = _Parser(prog="opbuilder", **PROGRAM.options())
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", title="commands")
+    python = argparse.ArgumentParser(add_help=False)
+    python.add_argument(
+        "--python",
+        metavar="PATH",
+        help="the interpreter that has your torch, or its environment (default: this one)",
+    )
+    choices = argparse.ArgumentParser(add_help=False)
+    choices.add_argument(
+        "--arch",
+        action="append",
+        metavar="9.0",
+        help="the compute capability of a GPU to build for; repeat it for more "
+        "(default: the visible GPUs, else all that torch supports)",
+    )
+    choices.add_argument(
+        "--host-compiler", metavar="PATH", help="the C++ compiler to use (default: one that fits)"
+    )
+
+    _cli_install.add_commands(commands, python, choices)
+    _add_commands_that_diagnose(commands, python)
+    _add_commands_that_find_tools(commands, python, choices)
+    _add_commands_for_authors(commands)
     return parser
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = _parser()
+    if not (sys.argv[1:] if arguments is None else arguments):
+        parser.print_help(sys.stderr)
+        return 2
     args, rest = parser.parse_known_args(arguments)
     # As for pip, options may stand between the packages.
     if rest and (not hasattr(args, "specs") or any(word.startswith("-") for word in rest)):

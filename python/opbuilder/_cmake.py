@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib.util
 import json
 import os
@@ -18,7 +17,7 @@ from typing import Any
 from . import _settings, _tools
 from ._errors import BuildError
 from ._paths import ROOT
-from ._progress import Progress
+from ._progress import at_a_terminal
 
 SCRIPTS = Path(ROOT, "cmake", "detail", "entry")
 
@@ -28,7 +27,7 @@ Record = dict[str, Any]
 def cmake_path(option: str, given: str) -> str:
     if not given or ";" in given or given.count("[") != given.count("]"):
         raise ValueError(
-            f"{option} {given!r} is no path that CMake can use: it takes no ; or lone bracket"
+            f"{option} {given!r} is no path that CMake can use: it takes no ; or unmatched [ ]"
         )
     # Not its real path, which would leave a venv.
     return os.path.abspath(given).replace(os.sep, "/")
@@ -80,9 +79,7 @@ def run_script(
     environment: Mapping[str, str] = os.environ,
 ) -> Record:
     """What the script keeps out of the public record is under "_private"."""
-    progress = Progress("a new environment", False)
-    progress.step = "importing torch and trying compilers"
-    watched = progress if sys.stderr.isatty() else contextlib.nullcontext()
+    watched = at_a_terminal("examining this environment", "importing torch and trying compilers")
     with tempfile.TemporaryDirectory() as folder, watched:
         given = {
             "OUTPUT": Path(folder).as_posix(),

@@ -33,7 +33,7 @@ class Prebuilt(NamedTuple):
     def check_writable(self) -> None:
         cache.make_folder(self.folder)
         if self.loader.exists() and not _loaders.is_ours(self.loader.read_text("utf-8", "replace")):
-            raise BuildError(f"{self.loader} is not ours, and would be overwritten.")
+            raise BuildError(f"{self.loader} was not made by OpBuilder, and would be overwritten.")
 
     def _own_inputs(self, facts: dict[str, Any]) -> dict[str, Any]:
         """The build's inputs, less the system's and the tools': each machine has its own."""
@@ -145,6 +145,6 @@ class Prebuilt(NamedTuple):
             keys = "binary", "build", "claims", "dll_dirs"
             binary, build, claims, dll_dirs = (stamp[key] for key in keys)
         except (ValueError, KeyError, TypeError):
-            raise ImportError("its stamp is damaged") from None
+            raise ImportError(f"{self.stamp.name} is damaged") from None
         path = os.path.abspath(self.folder / binary)
         return importing.load_binary(path, f"{build}/{binary}", self.name, claims, True, dll_dirs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import sys
 import threading
@@ -21,9 +22,8 @@ def say(*lines: str) -> None:
 class Progress:
     """Says what is going on, once a build has been silent for a while."""
 
-    def __init__(self, label: str, verbose: bool) -> None:
-        self.label, self.verbose = label, verbose
-        self.step = "starting"
+    def __init__(self, label: str, verbose: bool = False, step: str = "starting") -> None:
+        self.label, self.verbose, self.step = label, verbose, step
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._report, daemon=True)
 
@@ -47,3 +47,8 @@ class Progress:
             sys.stderr.write(line)
         if match := re.match(r"\[(\d+)/(\d+)\] ", line):
             self.step = f"building, {match[1]} of {match[2]} steps done"
+
+
+def at_a_terminal(label: str, step: str) -> contextlib.AbstractContextManager[object]:
+    """For a step of seconds, in a command whose output a program may be reading."""
+    return Progress(label, step=step) if sys.stderr.isatty() else contextlib.nullcontext()

@@ -146,7 +146,7 @@ def test_an_old_setup_py(site, build):
 
 def test_an_undeclared_build_requirement(site):
     foreign.publish_wheel(site.index, "psutil")
-    site.add(foreign.project(site.source, code="import psutil")).ok("gave its build psutil")
+    site.add(foreign.project(site.source, code="import psutil")).ok("added psutil to its build requirements")
     site.execute("import psutil").fails("No module named 'psutil'")
 
 
@@ -156,7 +156,7 @@ def test_a_build_requirement_that_setup_py_computes(site):
     OPTIONS["setup_requires"] = ["helper"]
     if "bdist_wheel" in sys.argv: import helper
     """
-    site.add(foreign.project(site.source, code=code)).ok("for the build alone: helper")
+    site.add(foreign.project(site.source, code=code)).ok("temporary build requirements: helper")
 
 
 def test_exec_and_locals_as_before_python_3_13(site):
@@ -252,7 +252,7 @@ def test_a_compiler_that_runs_out_of_memory_gets_fewer_beside_it(site, hungry, b
 
 def test_one_that_runs_out_alone_is_given_up(site, hungry):
     site.env.update(MOST="0", MAX_JOBS="1")
-    site.refuses(site.source, saying=["ran out of memory, also with nothing beside it"])
+    site.refuses(site.source, saying=["ran out of memory, even with one file at a time"])
     assert set(hungry.read_text().split()) == {"1"}
 
 

@@ -38,7 +38,7 @@ def test_a_build_goes_on_where_it_stopped_and_so_does_the_next_version(site, com
     site.add("demo").fails("#error interrupted")
     assert compiled() == ["module.cpp", "second.cpp"]
     stop.unlink()
-    assert "with ccache" not in site.add("demo").ok("built in").output
+    assert "install ccache" not in site.add("demo").ok("built in").output
     assert compiled() == ["second.cpp"]
 
     publish(site, "1.1", 2)
@@ -50,4 +50,4 @@ def test_it_is_offered_where_it_is_missing(site):
     if shutil.which("ccache", path=site.env["PATH"]):
         pytest.skip("needs a machine without ccache")
     foreign.publish(site.index)
-    site.add("demo").ok("with ccache, a build goes on where it stopped")
+    site.add("demo").ok("install ccache or add --provision")

@@ -96,7 +96,7 @@ def test_a_ready_wheel_is_used_only_if_it_fits(site):
     change_torch(site, 1)
     foreign.publish(site.index, **USES_TORCH)
     site.opbuilder("wheel", "demo", "-w", site.index).ok()
-    site.opbuilder("wheel", "demo", "-w", site.binary).ok("from a ready wheel")
+    site.opbuilder("wheel", "demo", "-w", site.binary).ok("from a prebuilt wheel")
 
     change_torch(site, 2)
     (wheel,) = site.index.glob("*.whl")
@@ -116,7 +116,7 @@ def test_a_ready_wheel_with_a_binary_for_each_torch(site):
         binaries[f"each/libeach_torch2{number}.so"] = site.native(f"v{number}").read_bytes()
         shutil.rmtree(site.source)
     foreign.publish_wheel(site.index, "each", files=binaries)
-    site.add("each").ok("from a ready wheel")
+    site.add("each").ok("from a prebuilt wheel")
     change_torch(site, 4)
     site.refuses("each", saying=["libeach_torch25", "c10::release5()"])
 

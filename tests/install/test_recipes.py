@@ -25,7 +25,7 @@ def test_switches_stay_text_and_yield_to_the_users(site, recipes):
     foreign.project(site.source, "my_demo", **SWITCHED)
     recipes.mkdir(parents=True)
     (recipes / "My-Demo.TOML").write_bytes(b"\xef\xbb\xbf[environment]\r\nSWITCH = '$(x) {y}'\r\n")
-    site.add(site.source).ok("set SWITCH=$(x) {y}, as its recipe says")
+    site.add(site.source).ok("set SWITCH=$(x) {y}, as the recipe for this package says")
     assert site.answer("my_demo") == 8
     write(recipes / "My-Demo.TOML", "environment = { SWITCH = 'ab' }")
     site.add(site.source).ok("built in")
@@ -39,7 +39,7 @@ def test_modules_that_must_exist(site, recipes):
     foreign.publish(site.index)
     foreign.publish_wheel(site.index, "demo")
     write(recipes / "demo.toml", "modules = ['demo.absent']")
-    site.refuses("demo", saying=["it lacks demo.absent, which its recipe names"])
+    site.refuses("demo", saying=["it lacks demo.absent, which the recipe for this package requires"])
     write(recipes / "demo.toml", "modules = ['demo_native']")
     site.add("demo").ok("passed over the wheel of demo 1.0: it lacks demo_native")
 

@@ -67,7 +67,7 @@ def test_a_backend_in_the_project_gets_the_settings(site):
 def test_a_setup_py_that_calls_pip_changes_nothing(site):
     foreign.publish_wheel(site.index, "helper")
     foreign.publish_wheel(site.index, "other")
-    site.add("helper").ok("installed helper 1.0, from a ready wheel")
+    site.add("helper").ok("installed helper 1.0, from a prebuilt wheel")
     code = """
     subprocess.check_call(["pip", "uninstall", "-y", "helper"])
     subprocess.check_call(["pip", "install", "other"])
@@ -79,13 +79,13 @@ def test_a_setup_py_that_calls_pip_changes_nothing(site):
 def test_wheel_installs_nothing_and_serves_another_environment(site, make_site, folder):
     foreign.publish(site.index)
     before = foreign.contents(site.venv.prefix)
-    site.opbuilder("wheel", "demo", "-w", folder / "new/wheels").ok("proved demo 1.0")
+    site.opbuilder("wheel", "demo", "-w", folder / "new/wheels").ok("checked demo 1.0")
     assert foreign.contents(site.venv.prefix) == before
     (wheel,) = (folder / "new/wheels").iterdir()
     assert zipfile.ZipFile(wheel).testzip() is None
 
     site.venv.prefix.rename(folder / "gone")
     other = make_site("second")
-    other.add(wheel).ok("from a ready wheel")
+    other.add(wheel).ok("from a prebuilt wheel")
     assert other.answer() == 42
     other.opbuilder("wheel", "demo", "-w", write(folder / "file", "")).fails("is no folder")

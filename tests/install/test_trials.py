@@ -42,7 +42,7 @@ def test_a_build_that_works_needs_none(site, compiler):
 def test_a_compiler_that_fails_both_is_passed_over(site, compiler, code):
     compiler("*trial.cpp* | *module.cpp*")
     foreign.publish(site.index, code=code)
-    site.add("demo").ok("has failed a trial compile too", "installed demo")
+    site.add("demo").ok("cannot build a small test file either", "installed demo")
     assert site.answer() == 42
 
 

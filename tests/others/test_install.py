@@ -57,7 +57,7 @@ def test_one_that_no_mend_can_build(project, tmp_path):
 
 def test_a_missing_toolchain_is_fetched_on_request(project, tmp_path):
     with entered(packages.only_torch(project), "newest", tmp_path):
-        project.opbuilder("install", *ARCH, "six").ok("from a ready wheel")
+        project.opbuilder("install", *ARCH, "six").ok("from a prebuilt wheel")
         project.opbuilder("install", *ARCH, packages.TORCHSORT).fails("Or add --provision")
         result = project.opbuilder("install", *ARCH, "--provision", packages.TORCHSORT)
         result.ok("with GPU code for sm_90")

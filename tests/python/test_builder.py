@@ -69,7 +69,7 @@ def test_the_prebuilt_module_is_used_while_it_fits(jit, pip):
     write(jit.folder / "lib/m.cpp", '#define VALUE "edited"' + mocks.MODULE)
     jit.run(LOAD_OP).ok("m.cpp has changed", "edited")
     write(jit.folder / "lib/prebuilt/op.opbuilder.json", "{")
-    jit.run(LOAD_OP).ok("its stamp is damaged", "edited")
+    jit.run(LOAD_OP).ok(".opbuilder.json is damaged", "edited")
 
 
 def test_the_build_command_reports_bad_input_briefly(jit):

@@ -199,7 +199,7 @@ def test_a_shadowed_library(here, folder, versioned):
     module(here, CALLS_NEWER, own, f"-Wl,--enable-new-dtags,-rpath,{own.parent}")
     here.env["LD_LIBRARY_PATH"] = f"{older.parent}:/opt/mine"
     error = "version `MINE_2' not found" if versioned else "undefined symbol: newer"
-    result = both_fail(here, error, f"Expected in: {older}", "shadowed", f"in place of {own}")
+    result = both_fail(here, error, f"Expected in: {older}", "wrong copy", f"in place of {own}")
     assert result.fix == "export LD_LIBRARY_PATH=/opt/mine"
 
     module(here, CALLS_NEWER, own, f"-Wl,--disable-new-dtags,-rpath,{own.parent}")

@@ -10,7 +10,7 @@ def new(folder):
 
 
 def test_every_file_has_the_new_name(new, folder):
-    new("My_ops2").ok("cd My_ops2")
+    new("My_ops2").ok("cd My_ops2", "opbuilder install -e")
     files = [file for file in (folder / "My_ops2").rglob("*") if file.is_file()]
     assert (folder / "My_ops2/src/My_ops2/__init__.py") in files
     assert {file.name for file in files} >= {"ci.yml", ".gitignore", "swiglu_cuda.cu"}

@@ -105,7 +105,7 @@ def test_with_no_network_it_says_so(bare, mirror):
     mirror.server_close()
     url = mirror.url.replace("://", "://user:secret@")
     result = bare.opbuilder("provision", "--channel", f"{url}/conda-forge")
-    result.fails("could not be had", "Fix: check the network")
+    result.fails("could not be downloaded", "Fix: check the network")
     assert "secret" not in result.output and len(result.output.splitlines()) < 8
     assert not provisioned(bare)
 
@@ -153,7 +153,7 @@ def test_a_login_works_and_is_kept_nowhere(bare, mirror, packages):
     (packages / "t").mkdir()
     (packages / "t/s3cret-token").symlink_to(packages)
     mirror.login = "me:a b@s3cret"
-    provision("me:wrong@s3cret").fails("could not be had")
+    provision("me:wrong@s3cret").fails("could not be downloaded")
     provision("me:a/s3cret").fails("is no valid address", "%2F")
     # The index is read, and the download fails.
     archive = packages / "conda-forge/linux-64/cuda-cccl-99.0-0.tar.bz2"

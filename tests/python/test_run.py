@@ -37,7 +37,7 @@ def test_a_build_gets_the_toolkit_and_outlives_the_cache(cuda, cuda_environment,
     cuda.env.update(NVCC_APPEND_FLAGS="-ccbin=/no/such/g++", OPBUILDER_CACHE_DIR=tmp_path / "cache")
     build = "sh", "-ec", BUILD, cuda_environment.torch
     result = cuda.under_run(*build, options=["--arch", "8.6"], cwd=folder)
-    result.ok("left out sm_35", "raised C++14 to C++17", "for 8.6")
+    result.ok("left out sm_35", "raised C++14 to C++17", "architecture 8.6")
     assert "never called" not in result.output
     assert "GPU code for sm_86" in cuda.opbuilder("explain", folder / "m.so").output
     assert "/views/" not in " ".join(dynamic(folder / "m.so", "R(?:UN)?PATH"))

@@ -93,7 +93,7 @@ def test_a_fixed_list_is_completed_and_linked(cuda, folder):
     nvcc = f"nvcc -Xcompiler -fPIC {TURING}"
     script = f"{nvcc} -dc a.cu b.cu && {nvcc} -dlink a.o b.o -o link.o && $CXX -shared *.o -o k.so"
     result = cuda.under_run("sh", "-c", script, options=["--arch", "9.0"], cwd=folder)
-    result.ok("for 9.0")
+    result.ok("architecture 9.0")
     assert codes(folder / "k.so") == "sm_75 sm_90"
     assert "nvlink warning" not in result.ok("added sm_90").output
 
@@ -125,7 +125,7 @@ def test_torch_gets_only_what_its_table_has(project, pip, folder, real_toolkit):
     table = ["7.5", "8.0", "8.6", "9.0", "9.0a", "10.0", "10.0a"]
     write(pip.torch / "utils/cpp_extension.py", f"supported_arches = {table}")
     project.env.update(CUDA_HOME=real_toolkit[0], CUDAARCHS="89-real;100f")
-    project.under_run("true").ok("for 8.9;10.0f+PTX")
+    project.under_run("true").ok("architecture 8.9;10.0f+PTX")
     assert enter(project).env["TORCH_CUDA_ARCH_LIST"] == "8.6;10.0a"
     flags = "-gencode arch=compute_86,code=sm_86 -gencode arch=compute_100a,code=sm_100a"
     assert plan(project, flags, folder) == "compute_100f sm_100a sm_100f sm_86"

@@ -98,9 +98,9 @@ class Diagnosis:
             if guilty and place.rule is not Rule.RPATH:
                 fix = libraries.setting(variable, libraries.without(variable, guilty))
                 return Cause(
-                    f"a shadowed library. Through {variable}, it {hidden}.", fix, used.path
+                    f"the wrong copy of a library. Through {variable}, it {hidden}.", fix, used.path
                 )
-        text = f"a shadowed library. Through {place.rule.value}, it {hidden}."
+        text = f"the wrong copy of a library. Through {place.rule.value}, it {hidden}."
         return Cause(text, f"export LD_PRELOAD={shlex.quote(better.path)}", used.path)
 
     def _leads_to(self, entry: str, library: Library) -> bool:

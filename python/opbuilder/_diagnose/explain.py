@@ -7,7 +7,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from .._progress import say
+from .._progress import at_a_terminal, say
 from .._runtime.failures import demangle
 from . import attempt, environment, subject, sycl
 from .elf import NotALibrary
@@ -78,7 +78,8 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
             say(str(error))
             status = 1
     sound = [examination for examination, problems in found.items() if may_run and not problems]
-    found.update(zip(sound, attempt.problems(sound, name), strict=True))
+    with at_a_terminal(given, "trying to import it"):
+        found.update(zip(sound, attempt.problems(sound, name), strict=True))
     for examination, problems in found.items():
         _report(examination, problems, may_run)
     return status or int(any(found.values()))

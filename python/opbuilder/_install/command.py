@@ -16,7 +16,7 @@ from typing import NamedTuple
 from .._diagnose import installed, rebuild
 from .._diagnose.installed import Package
 from .._errors import BuildError
-from .._progress import say
+from .._progress import Progress, say
 from . import recipe, verdicts
 from .installer import Installer
 from .log import Log
@@ -85,7 +85,7 @@ def _reinstall(installer: Installer, package: Package) -> None:
     if rebuild.is_condas(package):
         conda = installer.toolchain.record["_private"]["conda"] or "conda install"
         fix = f"{conda} {shlex.quote(package.name)}"
-        raise BuildError(f"{package.name} is conda's, so pip must not replace it.\nFix: {fix}")
+        raise BuildError(f"{package.name} was installed by conda, so pip must not replace it.\nFix: {fix}")
     if package.editable_folder:
         options, specs = [*options, f"--editable={package.editable_folder}"], []
     elif not source and rebuild.pinned_torch(package):
@@ -148,9 +148,11 @@ def stale(request: Request) -> int:
         target, toolchain = installer.target, installer.toolchain
         packages = target.packages()
         loading = verdicts.request(toolchain, target.python)
-        broken = installed.for_another_torch(packages.values(), toolchain.record["torch"], loading)
+        with Progress("installed packages", step=verdicts.CHECKING):
+            torch = toolchain.record["torch"]
+            broken = installed.for_another_torch(packages.values(), torch, loading)
         for name, reason in broken.items():
-            say(f"{name} {packages[name].version} is stale: {reason}")
+            say(f"{name} {packages[name].version} does not fit this torch: {reason}")
     if not broken:
         say("every installed extension fits this torch")
     status = 0

@@ -47,7 +47,7 @@ class Installer:
         planned = {normal(item["metadata"]["name"]): item for item in items}
         for name in planned.keys() & {"torch", *self.target.torch_pins}:
             raise BuildError(
-                f"that would replace {name}, which builds are made against.\n"
+                f"that would replace {name}, which your extensions are built against.\n"
                 "Fix: leave it out, with --no-deps if another package asks for it"
             )
         # Only now, or pip would write through these links.
@@ -118,7 +118,7 @@ class Installer:
             if not package.extensions and package.name not in proven.requested:
                 others.append(label)
                 continue
-            how = "from a ready wheel"
+            how = "from a prebuilt wheel"
             if wheel:
                 how = f"built in {duration(wheel.seconds)}" if wheel.seconds else "from the cache"
             say(f"{verb} {label}, {how}: {verdicts.summary(package)}")
@@ -162,7 +162,7 @@ class Installer:
         made = Path(tempfile.mkdtemp(dir=self.pip.folder))
         arguments = [word for word in proven.arguments if word != "--ignore-installed"]
         self.pip.run(self.target.python, "wheel", "-w", str(made), *arguments, backend=self.builder)
-        self._report(proven, "proved")
+        self._report(proven, "checked")
         given = self.builder.given
         ours = {given[p.name].file.name: p for p in proven.packages if p.name in given}
         files = sorted(made.iterdir())

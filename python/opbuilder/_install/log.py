@@ -40,6 +40,12 @@ class Log:
         self.folder, self.verbose = folder, verbose
         self._parts: list[str] = []
 
+    @property
+    def last_line(self) -> str:
+        """Of the program that is running, or "" if it has printed nothing."""
+        last = self._parts[-1] if self._parts else ""
+        return "" if last.startswith("$ ") else last.strip().rpartition("\n")[2].strip()
+
     def run(
         self,
         command: Sequence[str],

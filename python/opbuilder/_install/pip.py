@@ -18,6 +18,7 @@ from .._errors import BuildError
 from .._run import first_error, watch
 from .._runtime.foreign import hooks
 from .log import Log
+from .progress import PipProgress, Progress
 from .target import Target
 
 #: Takes a call of a build backend, as _runtime/foreign/backend.py sends it.
@@ -105,15 +106,16 @@ class Pip:
         if backend:
             options += ["--no-build-isolation", "--use-pep517"]
         command = [*self.command(python), verb, *options, *arguments]
-        if backend:
-            status, output = self._serving(command, backend)
-        else:
-            status, output = self.log.run(command, self.environment)
+        with PipProgress(self.log) as progress:
+            if backend:
+                status, output = self._serving(command, backend, progress)
+            else:
+                status, output = self.log.run(command, self.environment, tick=progress.tick)
         if status:
             raise _why(output)
         return output
 
-    def _serving(self, command: list[str], backend: Backend) -> tuple[int, str]:
+    def _serving(self, command: list[str], backend: Backend, progress: Progress) -> tuple[int, str]:
         pipes = tempfile.mkdtemp(dir=self.folder)
         ends = []
         for name in ("calls", "answers"):
@@ -125,8 +127,12 @@ class Pip:
             def answer() -> None:
                 received.extend(calls.read() or b"")
                 if received.endswith(b"\n"):
+                    # The build shows its own progress.
+                    progress.clear()
                     answers.write(json.dumps(backend(json.loads(received))).encode() + b"\n")
                     received.clear()
+                    progress.clear()
+                progress.tick()
 
             environment = watch.with_hooks({**self.environment, hooks.PIPES: pipes})
             return self.log.run(command, environment, tick=answer)

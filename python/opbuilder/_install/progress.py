@@ -1,12 +1,15 @@
-"""Files done of all, and the time left."""
+"""How far a build is, in files done and time left, and what pip is doing."""
 
 from __future__ import annotations
 
+import shutil
 import sys
 import time
 
+from .._addresses import hide_secrets
 from .._progress import say
 from .._run.watch import Watch
+from .log import Log
 
 #: In a terminal, where each line replaces the last, and in a log.
 SECONDS_BETWEEN = {True: 1.0, False: 30.0}
@@ -64,14 +67,33 @@ class Progress:
             return
         self.shown = now
         if self.in_place:
-            print(f"\r\033[Kopbuilder: {self.label}: {self._text(now)}", end="", file=sys.stderr)
-            sys.stderr.flush()
+            # A line that wraps could not be replaced.
+            line = f"opbuilder: {self.label}: {self._text(now)}"
+            line = line[: shutil.get_terminal_size().columns - 1]
+            print(f"\r\033[K{line}", end="", file=sys.stderr, flush=True)
         else:
             say(f"{self.label}: {self._text(now)}")
 
     def __enter__(self) -> Progress:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def clear(self) -> None:
+        """Makes room for other output, and waits anew."""
         if self.in_place and self.shown != self.start:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
+        self.start = self.shown = time.monotonic()
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+
+class PipProgress(Progress):
+    """Pip's last line, which names what it is downloading or installing."""
+
+    def __init__(self, log: Log) -> None:
+        super().__init__("pip", None, log.verbose)
+        self.log = log
+
+    def _text(self, now: float) -> str:
+        doing = hide_secrets(self.log.last_line)[:56] or "starting"
+        return f"{doing} ({duration(now - self.start)})"

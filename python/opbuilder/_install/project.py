@@ -170,7 +170,7 @@ class Project:
         for name, value in self.recipe.switches([*map(gpu_name, plan.gpus)], plan.cores).items():
             if name not in os.environ:
                 environment[name] = value
-                self.notes.append(f"set {name}={value}, as its recipe says")
+                self.notes.append(f"set {name}={value}, as the recipe for this package says")
         return self.watch.added_to(environment, str(layer.site))
 
     def _run(

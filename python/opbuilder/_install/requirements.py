@@ -61,7 +61,7 @@ class Requirements:
             wanted.append(text)
         if wanted:
             self._asked += wanted
-            say(f"fetching for the build alone: {', '.join(wanted)}")
+            say(f"fetching temporary build requirements: {', '.join(wanted)}")
             options = "--no-user", "--no-compile", "--no-warn-conflicts", self.pip.constraints({})
             self.pip.run(self.layer.python, "install", *options, "--", *self._asked)
 
@@ -77,5 +77,5 @@ class Requirements:
         if not name or name in self._asked or self.has(name):
             return False
         self.add([name])
-        self.notes.append(f"gave its build {name}, which it does not declare")
+        self.notes.append(f"added {name} to its build requirements, which left it out")
         return True

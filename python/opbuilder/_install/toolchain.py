@@ -65,7 +65,7 @@ class Toolchain:
             self._choose(defer_trials=False)
             if not self._choices or self._choices.variables != before.variables:
                 if self._is_reported:
-                    say("that compiler has failed a trial compile too, so it is passed over")
+                    say("that compiler cannot build a small test file either, so it is passed over")
                 self._is_reported = False
                 raise ChoiceChanged
 
@@ -111,7 +111,7 @@ class Toolchain:
 
     def _offer_ccache(self) -> None:
         if not self._provision:
-            say("with ccache, a build goes on where it stopped: install it, or add --provision")
+            say("tip: install ccache or add --provision, so that an interrupted build can resume")
             return
         from .._provision.command import fetch
 

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from .._diagnose import installed, proof
 from .._diagnose.installed import Package
+from .._progress import Progress
 from .._run.watch import driver_stub
 from .._runtime import proof as loading
 from . import recipe
 from .toolchain import Toolchain
 from .wheels import Wheel
+
+CHECKING = "checking that the compiled modules load"
 
 
 def request(toolchain: Toolchain, python: str) -> loading.Request:
@@ -36,7 +39,8 @@ def _files(modules: Iterable[loading.Module]) -> list[Path]:
 def of_ready(packages: Sequence[Package], toolchain: Toolchain, python: str) -> dict[str, str]:
     """The names of those that do not fit, each with the reason. Someone else has built them."""
     torch = toolchain.record["torch"]
-    unfit = installed.for_another_torch(packages, torch, request(toolchain, python))
+    with Progress("prebuilt packages", step=CHECKING):
+        unfit = installed.for_another_torch(packages, torch, request(toolchain, python))
     for package in packages:
         lacking = package.extensions and proof.lacking_code(
             _files(package.binaries), toolchain.gpus
@@ -60,7 +64,7 @@ def may_have_fallen_back(package: Package) -> bool:
 def of_built(package: Package, wheel: Wheel, toolchain: Toolchain, python: str) -> str:
     """What is wrong with one that we have built, or ""."""
     if missing := _missing_modules(package, toolchain):
-        return f"{missing}, which its recipe names.\nFix: look in the log for why it was not built"
+        return f"{missing}, which the recipe for this package requires.\nFix: look in the log for why it was not built"
     modules = [
         module
         for module, library in package.binaries.items()
@@ -74,7 +78,8 @@ def of_built(package: Package, wheel: Wheel, toolchain: Toolchain, python: str) 
     # The second takes an import of torch for each module, and depends only on the wheel.
     orders = [(modules, False)] * bool(modules)
     orders += [([module], True) for module in package.extensions if not wheel.is_proven]
-    with ThreadPoolExecutor(toolchain.record["_private"].get("jobs", {}).get("cores", 1)) as pool:
+    cores = toolchain.record["_private"].get("jobs", {}).get("cores", 1)
+    with Progress(package.name, step=CHECKING), ThreadPoolExecutor(cores) as pool:
         results = pool.map(lambda order: loading.errors(request(toolchain, python), *order), orders)
         for (some, before_torch), errors in zip(orders, results, strict=True):
             for module, error in zip(some, errors, strict=True):

@@ -56,7 +56,7 @@ class Source:
                 except Exception as error:
                     reasons.append(f"  {hide_secrets(channel)}: {_reason(error)}")
         raise BuildError(
-            "\n".join([f"{' '.join(packages)} could not be had.", *reasons])
+            "\n".join([f"{' '.join(packages)} could not be downloaded.", *reasons])
             + "\nFix: check the network, or name a mirror of conda-forge with --channel"
         )
 

@@ -17,7 +17,7 @@ from .._install import command as install
 from .._install import verdicts
 from .._install.command import Request
 from .._install.target import Target
-from .._progress import say
+from .._progress import Progress, say
 from .._runtime import proof as loading
 from .._wheel import archive
 from . import environments, manylinux, merging
@@ -50,11 +50,11 @@ def _build(request: Request, folder: Path, source: Path | None) -> Variant:
     with install.started(request) as installer:
         proven = installer.prove(install.wheel_options(request), request.specs)
         if len(proven.packages) != 1 or not (built := [*installer.builder.given.values()]):
-            raise BuildError(f"{request.specs[0]} is no source of one package.")
+            raise BuildError(f"{request.specs[0]} is not the source of a single package.")
         if source:
             installer.builder.unpack_source(source)
         build = merging.Build(archive.unpack(built[0].file, folder))
-        say(f"proved the build {build.name}: {verdicts.summary(proven.packages[0])}")
+        say(f"checked the build for {build.name}: {verdicts.summary(proven.packages[0])}")
         target = installer.target
         return Variant(build, target, verdicts.request(installer.toolchain, target.python))
 
@@ -127,8 +127,10 @@ def wheel(
         file = merging.merge(builds, work / "merged", source).pack(work)
         if is_manylinux:
             prefixes = [variant.target.prefix for variant in variants.values()]
-            file = manylinux.repair(file, work / "repaired", prefixes)
+            with Progress(file.name, step="checking it with auditwheel"):
+                file = manylinux.repair(file, work / "repaired", prefixes)
         for variant in variants.values():
-            _prove(file, variant)
+            with Progress(variant.build.name, step=verdicts.CHECKING):
+                _prove(file, variant)
         say(f"one wheel for {', '.join(variants)}")
         install.deliver([file], folder)

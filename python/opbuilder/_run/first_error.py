@@ -88,7 +88,7 @@ def cause(error: str, source: Path, record: Record, out_of_memory: bool = False)
         return FULL_DISK
     if out_of_memory:
         fix = "free some memory, add swap, or build a wheel on a larger machine"
-        return Cause("the compiler ran out of memory, also with nothing beside it.", fix)
+        return Cause("the compiler ran out of memory, even with one file at a time.", fix)
     is_missing = re.search(r"No such file|not found|cannot open|does not|missing", error)
     if is_missing and (empty := _empty_submodules(source)):
         update = f"git -C {shlex.quote(str(source))} submodule update --init --recursive"

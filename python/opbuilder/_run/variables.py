@@ -108,15 +108,16 @@ def report(choices: Choices) -> None:
     ]
     if "TORCH_CUDA_ARCH_LIST" in choices.variables:
         parts.append(f"CUDA {record['toolkit']['version']} ({record['toolkit']['root']})")
-        parts.append(f"for {';'.join(record['_private']['architectures'])}")
+        parts.append(f"for GPU architecture {';'.join(record['_private']['architectures'])}")
     lines = [*record["notes"], ", ".join(parts)]
     if choices.no_cuda:
         lines.append(
-            f"warning: CUDA code cannot be built (FORCE_CUDA=0 says that none is wanted): "
+            f"warning: CUDA code cannot be built (set FORCE_CUDA=0 if you need none): "
             f"{choices.no_cuda}"
         )
     elif record["_private"]["guessed"]:
         lines.append(
-            "no GPU is visible. To build for fewer, name yours in --arch or TORCH_CUDA_ARCH_LIST"
+            "no GPU is visible, so this builds for all that torch supports. "
+            "To save time, name yours with --arch or TORCH_CUDA_ARCH_LIST"
         )
     say(*lines)

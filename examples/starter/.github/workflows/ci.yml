@@ -1,3 +1,5 @@
+# OpBuilder is not on PyPI yet. Until it is, write its git address after its name, here and in
+# pyproject.toml, as in 'opbuilder[publish] @ git+URL'.
 name: CI
 
 on:
