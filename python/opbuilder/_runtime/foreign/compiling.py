@@ -170,7 +170,7 @@ def _with_line_numbers_alone(plan: Plan, words: list[str]) -> list[str]:
     is_optimised = "-DNDEBUG" in words and levels[-1:] in (["-O2"], ["-O3"])
     if not (plan.is_release and is_optimised and "-g" in words):
         return words
-    plan.note("kept only the line numbers of Python's -g")
+    plan.note("kept only line numbers as debug information, to build faster")
     return ["-g1" if word == "-g" else word for word in words]
 
 
