@@ -286,7 +286,7 @@ def test_jobs_and_threads_share_one_budget(folder, memory_mib, cores, most):
 def test_a_release_build_keeps_only_line_numbers(site):
     code = 'FLAGS["module.cpp"] = "-DNDEBUG -g -O2"'
     foreign.project(site.source, code=code, cxx="struct Described { int n; } x;")
-    site.add(site.source).ok("kept only the line numbers")
+    site.add(site.source).ok("kept only line numbers")
     assert b".debug_line" in site.native().read_bytes()
     assert b"Described" not in site.native().read_bytes()
     site.env["CXXFLAGS"] = "-g"

@@ -51,3 +51,5 @@ def test_it_is_offered_where_it_is_missing(site):
         pytest.skip("needs a machine without ccache")
     foreign.publish(site.index)
     site.add("demo").ok("install ccache or add --provision")
+    cached = site.opbuilder("wheel", "demo", "-w", site.binary).ok("from the cache")
+    assert "install ccache" not in cached.output

@@ -36,7 +36,7 @@ def guides() -> list[str]:
 
 def pattern(line: str) -> str:
     """OpBuilder's own lines name times, versions and folders, which differ between machines."""
-    if not line.startswith(("opbuilder: ", "dist/")):
+    if not (line.startswith("opbuilder: ") or line.endswith(".whl")):
         return re.escape(line)
     parts = re.split(r"\(/.*?\)|\d+ (?:s|min)\b|\d+(?:\.\d+)*", line)
     return r"(?:\(.*?\)|\d+ (?:s|min)|[\d.]+)".join(map(re.escape, parts))

@@ -18,7 +18,7 @@ FOREIGN = {
     b"\xcf\xfa\xed\xfe": "a macOS binary",
     b"\xca\xfe\xba\xbe": "a macOS binary",
     b"!<arch>": "a static library",
-    b"PK\x03\x04": "a zip archive, such as a wheel. Unpack it, and name a file from it",
+    b"PK\x03\x04": "a zip archive, such as a wheel. Install it, and name its module",
     b"version https://git-lfs": "a Git LFS pointer.\nFix: git lfs pull",
 }
 # A damaged count must not keep us reading for ever.

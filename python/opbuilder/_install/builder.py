@@ -128,6 +128,8 @@ class Builder:
 
     def _build(self, project: Project, key: str) -> Wheel:
         start, folder = time.monotonic(), tempfile.mkdtemp(dir=project.folder)
+        if project.compiles:
+            self.toolchain.suggest_ccache()
         say(f"building {project.label}")
         hook = "build_editable" if project.is_editable else "build_wheel"
         file = Path(folder, project.call(hook, folder))

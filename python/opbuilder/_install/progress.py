@@ -38,7 +38,7 @@ class Progress:
         if not self._total():
             return f"files compiled: {self.done} ({duration(now - self.start)})"
         total = max(self._total(), self.done)
-        text = f"{self.done} of {total} files"
+        text = f"{self.done} of {total} files compiled"
         if 0 < self.done < total:
             left = (self.last_done - self.start) / self.done * (total - self.done)
             waited = now - self.last_done

@@ -33,7 +33,7 @@ class Toolchain:
         self, python: str | None, host_compiler: str | None, arch: list[str] | None, provision: bool
     ) -> None:
         self._options, self._provision = (python, host_compiler, arch), provision
-        self._is_reported = False
+        self._is_reported = self._has_suggested = False
         # They take longer than a small package, whose build shows the same.
         self._choose(defer_trials=True)
 
@@ -105,14 +105,18 @@ class Toolchain:
         if self._choices and compiles and not self._is_reported:
             variables.report(self._choices._replace(no_cuda=""))
             self._is_reported = True
-            if not self.record["_private"]["launcher"]["ccache"]:
-                self._offer_ccache()
+            if self._provision and not self.record["_private"]["launcher"]["ccache"]:
+                self._fetch_ccache()
         return self._choices
 
-    def _offer_ccache(self) -> None:
-        if not self._provision:
-            say("tip: install ccache or add --provision, so that an interrupted build can resume")
-            return
+    def suggest_ccache(self) -> None:
+        """Once, as a compile starts."""
+        if self._choices and not (self._provision or self._has_suggested):
+            self._has_suggested = True
+            if not self.record["_private"]["launcher"]["ccache"]:
+                say("tip: install ccache or add --provision, and an interrupted build will resume")
+
+    def _fetch_ccache(self) -> None:
         from .._provision.command import fetch
 
         try:

@@ -38,7 +38,7 @@ def _refusal(name: str, reason: str) -> BuildError:
 @functools.cache
 def _helper(name: str) -> ctypes.PyDLL:
     request = Extension(
-        name=f"opbuilder_retire_{name}",
+        name=f"opbuilder_helper_for_reloading_{name}",
         sources=[os.path.join(os.path.dirname(__file__), "retiring", f"{name}.cpp")],
         include_dirs=[],
         cxx_flags=["-O0", "-fno-access-control"],
