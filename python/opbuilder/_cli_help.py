@@ -53,7 +53,7 @@ COMMANDS = {
         "--torch, or with several --python, it makes one wheel that serves all of those torches.",
         [
             "opbuilder wheel --arch 9.0 torchsort -w wheels",
-            "opbuilder wheel . --torch 2.11.0 --torch 2.16.0 -w upload    # for PyPI",
+            "opbuilder wheel . --torch 2.11.0 --torch 2.16.0 -w dist/pypi    # for PyPI",
         ],
     ),
     "doctor": Help(
