@@ -26,7 +26,7 @@ function(provide_torch)
   # The presets' build folders share it.
   cmake_path(REPLACE_FILENAME PROJECT_BINARY_DIR env OUTPUT_VARIABLE venv)
   if(NOT EXISTS "${venv}/complete")
-    message(STATUS "${python_executable} has no torch: installing one in ${venv} (about 5 GB)")
+    message(STATUS "${python_executable} has no torch: installing one in ${venv} (about 6 GB)")
     run("${python_executable}" -m venv --clear "${venv}")
     pip_install("${venv}/bin/python" "${venv}" torch numpy)
     file(TOUCH "${venv}/complete")

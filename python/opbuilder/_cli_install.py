@@ -92,23 +92,42 @@ def add_commands(
     commands: Any, python: argparse.ArgumentParser, choices: argparse.ArgumentParser
 ) -> None:
     common = argparse.ArgumentParser(add_help=False, parents=[choices])
-    common.add_argument("specs", nargs="*", metavar="SPEC", help="as for pip: a name, a folder, an archive or a URL")
+    common.add_argument(
+        "specs", nargs="*", metavar="SPEC", help="as for pip: a name, a folder, an archive or a URL"
+    )
     common.add_argument(
         "-r", "--requirement", action="append", default=[], metavar="FILE", help="as for pip"
     )
-    common.add_argument("--provision", action="store_true", help="download a missing compiler, CUDA toolkit or ccache")
-    common.add_argument("--rebuild", action="store_true", help="build even if the cache has this wheel")
+    common.add_argument(
+        "--provision",
+        action="store_true",
+        help="download a missing compiler, CUDA toolkit or ccache",
+    )
+    common.add_argument(
+        "--rebuild", action="store_true", help="build even if the cache has this wheel"
+    )
     common.add_argument("-v", "--verbose", action="store_true", help="show the builds' output")
     _add_for_pip(common, "index", INDEX)
     _add_for_pip(common, "options", CHOICE)
 
     command = add_command(commands, "install", python, common)
     _add_for_pip(command, "options", INSTALL)
-    command.add_argument("--stale", action="store_true", help="rebuild the installed extensions that do not fit this torch")
+    command.add_argument(
+        "--stale",
+        action="store_true",
+        help="rebuild the installed extensions that do not fit this torch",
+    )
     command.set_defaults(run=_install)
 
     command = add_command(commands, "wheel", common)
-    command.add_argument("-w", "--wheel-dir", type=Path, default=Path(), metavar="DIR", help="where to write the wheels (default: here)")
+    command.add_argument(
+        "-w",
+        "--wheel-dir",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="where to write the wheels (default: here)",
+    )
     command.add_argument(
         "--python",
         dest="pythons",
@@ -118,7 +137,11 @@ def add_commands(
         help="an environment to build for; repeat it for more (default: this one)",
     )
     command.add_argument(
-        "--torch", action="append", default=[], metavar="VERSION", help="a torch to download and build for; repeat it for more"
+        "--torch",
+        action="append",
+        default=[],
+        metavar="VERSION",
+        help="a torch to download and build for; repeat it for more",
     )
     command.add_argument(
         "--manylinux",
@@ -126,6 +149,8 @@ def add_commands(
         help="make it ready for PyPI (default: with --torch, or with several environments)",
     )
     command.add_argument(
-        "--with-source", action="store_true", help="add the sources, so that it can compile itself for any other torch"
+        "--with-source",
+        action="store_true",
+        help="add the sources, so that it can compile itself for any other torch",
     )
     command.set_defaults(run=_wheel)

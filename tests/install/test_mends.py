@@ -146,7 +146,9 @@ def test_an_old_setup_py(site, build):
 
 def test_an_undeclared_build_requirement(site):
     foreign.publish_wheel(site.index, "psutil")
-    site.add(foreign.project(site.source, code="import psutil")).ok("added psutil to its build requirements")
+    site.add(foreign.project(site.source, code="import psutil")).ok(
+        "added psutil to its build requirements"
+    )
     site.execute("import psutil").fails("No module named 'psutil'")
 
 

@@ -39,7 +39,9 @@ def test_modules_that_must_exist(site, recipes):
     foreign.publish(site.index)
     foreign.publish_wheel(site.index, "demo")
     write(recipes / "demo.toml", "modules = ['demo.absent']")
-    site.refuses("demo", saying=["it lacks demo.absent, which the recipe for this package requires"])
+    site.refuses(
+        "demo", saying=["it lacks demo.absent, which the recipe for this package requires"]
+    )
     write(recipes / "demo.toml", "modules = ['demo_native']")
     site.add("demo").ok("passed over the wheel of demo 1.0: it lacks demo_native")
 

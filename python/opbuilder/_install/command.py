@@ -85,7 +85,9 @@ def _reinstall(installer: Installer, package: Package) -> None:
     if rebuild.is_condas(package):
         conda = installer.toolchain.record["_private"]["conda"] or "conda install"
         fix = f"{conda} {shlex.quote(package.name)}"
-        raise BuildError(f"{package.name} was installed by conda, so pip must not replace it.\nFix: {fix}")
+        raise BuildError(
+            f"{package.name} was installed by conda, so pip must not replace it.\nFix: {fix}"
+        )
     if package.editable_folder:
         options, specs = [*options, f"--editable={package.editable_folder}"], []
     elif not source and rebuild.pinned_torch(package):

@@ -64,7 +64,8 @@ def may_have_fallen_back(package: Package) -> bool:
 def of_built(package: Package, wheel: Wheel, toolchain: Toolchain, python: str) -> str:
     """What is wrong with one that we have built, or ""."""
     if missing := _missing_modules(package, toolchain):
-        return f"{missing}, which the recipe for this package requires.\nFix: look in the log for why it was not built"
+        fix = "look in the log for why it was not built"
+        return f"{missing}, which the recipe for this package requires.\nFix: {fix}"
     modules = [
         module
         for module, library in package.binaries.items()

@@ -39,7 +39,9 @@ def _of_compile(watch: Watch, source: Path, is_only_account: bool) -> str:
         toolkit = (record["toolkit"] or {}).get("version") if file.suffix == ".cu" else None
         against = f"torch {record['torch']['version']}" + f" and CUDA {toolkit}" * bool(toolkit)
         fix = "correct the source, or use a release that is meant for this torch"
-        cause = Cause(f"the source does not compile with {against}, and OpBuilder has no workaround.", fix)
+        cause = Cause(
+            f"the source does not compile with {against}, and OpBuilder has no workaround.", fix
+        )
     return _described(f"{file.name} did not compile:", error, cause)
 
 
