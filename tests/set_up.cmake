@@ -14,6 +14,7 @@ endfunction()
 
 function(provide_torch)
   set(CMAKE_DISABLE_FIND_PACKAGE_Torch TRUE)
+  set(_opbuilder_shows_progress TRUE)
   _opbuilder_choose_python(choice)
   _opbuilder_unpack(python "${choice}")
   if(NOT python_state STREQUAL "absent" OR python_origin MATCHES "^option:")

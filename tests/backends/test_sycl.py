@@ -89,7 +89,9 @@ def test_a_peer_lends_its_icpx_and_its_headers(project, conda):
     icpx = xpu.mock_icpx(mocks.conda_prefix(conda.prefix.with_name("oneapi")))
     body = "find_package(OpBuilder REQUIRED)\nadd_torch_extension(m SOURCES m.cpp WITH_SYCL)"
     project.write(body, files={"m.cpp": "#include <sycl/sycl.hpp>" + mocks.MODULE})
-    project.configure("-DCMAKE_IGNORE_PATH=/opt").ok(f"{icpx} (from a peer environment)")
+    project.configure("-DCMAKE_IGNORE_PATH=/opt").ok(
+        f"{icpx} (from a neighbouring conda environment)"
+    )
     project.build().ok()
 
 
@@ -230,4 +232,4 @@ def test_provision_fetches_the_nearest_release(intel, folder):
     if "needed:" not in result.output:
         pytest.skip("this machine has an icpx that fits")
     report = json.loads(intel.opbuilder("doctor", "--json").ok().output)["sycl_compiler"]
-    assert (report["version"], report["found_through"]) == ("2025.1.0", "provision")
+    assert (report["version"], report["found_through"]) == ("2025.1.0", "opbuilder provision")

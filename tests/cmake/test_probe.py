@@ -28,6 +28,13 @@ def test_order_of_interpreters(project, folder):
     assert project.record["python"]["prefix"] == str(named.prefix)
 
 
+def test_the_slow_steps_of_a_first_run_are_announced(cpu):
+    steps = "examining Python and its torch", "testing the compilers"
+    first = cpu.write(FIND).configure().ok().output
+    assert [first.count(step) for step in steps] == [1, 1]
+    assert not [step for step in steps if step in cpu.configure("--fresh").ok().output]
+
+
 def test_no_torch(project, pip, conda):
     project.python = pip.python
     project.write(FIND).configure().fails(

@@ -175,4 +175,4 @@ def test_in_a_folder_like_tmp_a_strangers_environment_is_not_run(search, conda, 
     search.configure().fails(f"any user could have made {prefix}")
     assert not (folder / "log").exists()
     os.chown(prefix, 54321, os.getgid())
-    search.configure().ok("a peer environment")
+    search.configure().ok("a neighbouring conda environment")

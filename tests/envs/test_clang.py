@@ -97,7 +97,7 @@ def test_the_printed_command_installs_a_clang_that_fits(light, tmp_path):
     light.options += ["-DOPBUILDER_BACKEND=clang"]
     fix = light.configure().fails("no Clang compiles for CUDA").fix
     environments.run_fix(fix, HOME=tmp_path / "home", MAMBA_ROOT_PREFIX=tmp_path / "root")
-    light.configure().ok("(from conda's list)")
+    light.configure().ok("(from conda's list of environments)")
     light.build().ok()
 
 

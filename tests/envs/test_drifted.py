@@ -36,7 +36,7 @@ def test_activated_it_borrows_the_peers_compiler(project, drifted):
     environments.hide(environments.activate(project, drifted), compilers=True)
     checks.add_source(project.example("cuda"), "all.cu", EVERYTHING, "LIBRARIES numa")
     project.configure(checks.ONE_ARCHITECTURE).ok(
-        "GCC 14", "too new for nvcc", "a peer environment"
+        "GCC 14", "too new for nvcc", "a neighbouring conda environment"
     )
     checks.check_cuda_example(project, 12)
     check_survives_without_peer(project)
@@ -77,7 +77,7 @@ def test_with_only_gcc_14_the_printed_fix_makes_it_build(project, drifted, tmp_p
     project.env["HOME"] = tmp_path / "home"
     (tmp_path / "home/.conda").mkdir(parents=True)
     environments.run_fix(refusal.fix, HOME=tmp_path / "home", MAMBA_ROOT_PREFIX=tmp_path / "root")
-    project.configure().ok("GCC 13", "(from conda's list)")
+    project.configure().ok("GCC 13", "(from conda's list of environments)")
     checks.check_cuda_example(project, 12)
 
 

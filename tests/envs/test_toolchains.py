@@ -64,7 +64,7 @@ def test_a_glibc_whose_headers_nvcc_cannot_read(project, tmp_path):
 
     refusal = project.example("cuda").configure().fails("its glibc 2.41", "cospi", "cause is glibc")
     environments.run_fix(refusal.fix, HOME=tmp_path / "home", MAMBA_ROOT_PREFIX=tmp_path / "root")
-    project.configure().ok("(from conda's list)")
+    project.configure().ok("(from conda's list of environments)")
     checks.check_cuda_example(project, 12)
 
 

@@ -37,7 +37,7 @@ def test_borrows_from_a_peer_and_says_why_others_lost(drifted, conda):
     in_peer(conda, "y-clang", 18, clang=True)
     in_peer(conda, "x-runtime", 13, libstdcxx=40)
     fitting = in_peer(conda, "a-fits", 11)
-    result = drifted.configure().ok("(from a peer environment)")
+    result = drifted.configure().ok("(from a neighbouring conda environment)")
     assert (result.value("HOST"), result.value("HOST_VERSION")) == (str(fitting), "11.1")
     verdicts = rejected(drifted)
     assert verdicts.pop("GCC 13.1").startswith("needs GLIBCXX_3.4.59")
@@ -58,7 +58,10 @@ def test_peers_come_before_condas_list(drifted, conda, folder):
     listed = mocks.conda_prefix(folder / "elsewhere")
     mocks.compiler(listed / "bin/g++", 12)
     write(drifted.env["HOME"] / ".conda/environments.txt", f"{folder}/gone\n{listed}\n")
-    assert drifted.configure().ok("(from conda's list)").value("HOST_VERSION") == "12.1"
+    assert (
+        drifted.configure().ok("(from conda's list of environments)").value("HOST_VERSION")
+        == "12.1"
+    )
     in_peer(conda, "peer", 11)
     assert drifted.configure("--fresh").ok().value("HOST_VERSION") == "11.1"
 

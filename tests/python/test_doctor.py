@@ -35,7 +35,7 @@ def test_one_screen_with_every_candidate(doctor, conda, folder):
     assert line(result, "- CUDA 18.0.1").endswith("old: torch was built with CUDA 19.6")
     assert line(result, "- CUDA 19.2").endswith("peer: CUDA 19.6 fits better")
     assert line(result, "- GCC 14.1").endswith("too new for nvcc")
-    assert line(result, "* GCC 11.1").endswith("from a peer environment")
+    assert line(result, "* GCC 11.1").endswith("from a neighbouring conda environment")
     assert len(result.output.splitlines()) <= 40
 
 

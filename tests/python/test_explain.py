@@ -245,7 +245,9 @@ def test_code_for_the_gpu(here, kernel, folder, real_toolkit):
     here.env["CUDA_VISIBLE_DEVICES"] = ""
     here.opbuilder("explain", kernel).ok("sm_80 compute_89 sm_90a compute_90a", "No GPU is visible")
     here.opbuilder("explain", kernel, "--gpu", "8.6", "--gpu", "12.0").ok("should load")
-    here.opbuilder("explain", kernel, "--gpu", "7.5").fails("no kernel image", "ARCH_LIST=7.5")
+    here.opbuilder("explain", kernel, "--gpu", "7.5").fails(
+        "no kernel image", "ARCH_LIST='7.5;8.0;9.0a'", "--arch 7.5 --arch 8.0 --arch 9.0a"
+    )
     here.opbuilder("explain", kernel, "--gpu", "sm").fails("is no compute capability")
 
     del here.env["CUDA_VISIBLE_DEVICES"]
@@ -293,6 +295,7 @@ def test_files_that_are_no_library(here, folder):
         folder / "empty": "holds no compiled extension",
         folder / "a.o": "is an object file",
         "gone.inner": "no module named 'gone'",
+        "torch-scatter": "give the name that you import",
         "json.decoder": "is Python code",
         "sys": "is built into the interpreter",
         "": "name a module or a file",

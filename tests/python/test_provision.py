@@ -75,7 +75,7 @@ def test_a_refusal_offers_it_and_later_builds_find_it(bare, pip, mirror):
     assert files_of(pip.prefix) == before
     bare.configure().ok()
     toolkit = bare.record["toolkit"]
-    assert toolkit["found_through"] == "provision"
+    assert toolkit["found_through"] == "opbuilder provision"
     assert toolkit["components"]["cudart"]["library"].startswith(str(pip.site))
 
     mirror.requests.clear()

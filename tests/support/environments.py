@@ -63,6 +63,7 @@ def kept(name, folder, recipe, make):
     marker = folder / ".complete"
     with exclusive(name):
         if not (marker.exists() and marker.read_text() == recipe):
+            print(f"Making {folder}, which may take some minutes", file=sys.stderr, flush=True)
             shutil.rmtree(folder, ignore_errors=True)
             make()
             marker.write_text(recipe)

@@ -75,6 +75,16 @@ function(_opbuilder_ask_once prefix program)
   return(PROPAGATE ${prefix}_status ${prefix}_output)
 endfunction()
 
+# Says once that a step of several seconds is starting, if a caller has asked for that.
+function(_opbuilder_announce text)
+  if(_opbuilder_shows_progress AND NOT _opbuilder_quiet)
+    _opbuilder_first_time(first "announce ${text}")
+    if(first)
+      message(STATUS "OpBuilder: ${text} (the result is cached)")
+    endif()
+  endif()
+endfunction()
+
 # Runs a command that imports torch or compiles.
 function(_opbuilder_work prefix)
   _opbuilder_time_limit(seconds WORK)

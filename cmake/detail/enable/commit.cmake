@@ -8,6 +8,7 @@ _opbuilder_include(base/inputs base/links base/state base/struct choose/choose e
 function(_opbuilder_decide prefix)
   _opbuilder_borrow_build_tree()
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "")
+  set(_opbuilder_shows_progress TRUE)
   _opbuilder_choose(${prefix} ${arg_UNPARSED_ARGUMENTS})
   _opbuilder_report_probes()
   foreach(choice IN LISTS ${prefix}_choices)

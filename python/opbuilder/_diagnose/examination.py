@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -147,15 +148,23 @@ class Examination:
             fix = "link it with icpx -fsycl, or build it with OpBuilder"
             yield "No kernel named ... was found", Cause(text, fix)
 
+    def _rebuild_for(self, gpu: str, codes: list[device_code.Code]) -> str:
+        """For that GPU too, since the module may be in use on the others."""
+        own = (f"{c.architecture / 10:.1f}{c.suffix}" for c in codes if not c.ptx_release)
+        wanted = list(dict.fromkeys([gpu, *own]))
+        variable = f"TORCH_CUDA_ARCH_LIST={shlex.quote(';'.join(wanted))}"
+        if self.rebuild_compiles:
+            return f"{variable} {self.rebuild}"
+        options = " ".join(f"--arch {name}" for name in wanted)
+        return f"rebuild it with {variable}, or give opbuilder {options}"
+
     def _gpus(self) -> Iterator[Problem]:
         """A source file may be for one GPU alone, so one that fits is enough."""
         codes = sorted({code for file in self.code for code in file})
         driver = fit.numbers((self.record["gpus"] or {}).get("driver_cuda") or "99")
         for gpu in self.gpus if codes else ():
             suited = [code for code in codes if code.suits(int(gpu.replace(".", "")))]
-            fix = f"rebuild it with TORCH_CUDA_ARCH_LIST={gpu}"
-            if self.rebuild_compiles:
-                fix = f"TORCH_CUDA_ARCH_LIST={gpu} {self.rebuild}"
+            fix = self._rebuild_for(gpu, codes)
             if not suited:
                 text = f"no code for this GPU, which is {gpu}. It has {self.architectures}."
                 yield "no kernel image is available for execution on the device", Cause(text, fix)

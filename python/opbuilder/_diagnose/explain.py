@@ -22,7 +22,7 @@ def _report(examination: Examination, problems: list[Problem], tried: bool) -> N
     if problems:
         print(f"{path} will fail in {python}:")
     elif tried:
-        print(f"{path} should {verb} in {python}: it just did.")
+        print(f"{path} should {verb} in {python}. A trial in a new process worked.")
     else:
         print(f"{path} has all that it links in {python}. It was not run, and may still fail.")
     for symptom, cause in problems:
@@ -53,6 +53,9 @@ def run(given: str, python: str | None, gpus: list[str], symbols: bool, may_run:
     if os.name == "nt":
         raise ValueError("it reads only Linux's binaries. Here, the import names a missing DLL.")
     name, binaries = given if subject.is_module_name(given) else None, []
+    if not name and re.fullmatch(r"\w+(-\w+)+", given) and not os.path.lexists(given):
+        fix = "give the name that you import, which may differ from the package's name for pip"
+        raise ValueError(f"{given} is neither a file nor the name of a module.\nFix: {fix}")
     if not name:
         binaries = subject.in_path(Path(os.path.abspath(given)))
         if symbols:
