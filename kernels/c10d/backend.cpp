@@ -156,8 +156,8 @@ WorkPtr Backend::allreduce(Tensors& tensors, const c10d::AllreduceOptions& optio
 
 WorkPtr Backend::allreduce_coalesced(Tensors& tensors,
                                      const c10d::AllreduceCoalescedOptions& options) {
-  return ours_or(sum(tensors, options),
-                 tensors, &c10d::Backend::allreduce_coalesced, tensors, options);
+  return ours_or(sum(tensors, options), tensors, &c10d::Backend::allreduce_coalesced, tensors,
+                 options);
 }
 
 WorkPtr Backend::broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) {
@@ -197,13 +197,14 @@ WorkPtr Backend::allgather(TensorLists& outputs, Tensors& inputs,
 
 WorkPtr Backend::_allgather_base(at::Tensor& output, at::Tensor& input,
                                  const c10d::AllgatherOptions& options) {
-  return ours_or(gather_all({{input, {output}}}, options),
-                 input, &c10d::Backend::_allgather_base, output, input, options);
+  return ours_or(gather_all({{input, {output}}}, options), input, &c10d::Backend::_allgather_base,
+                 output, input, options);
 }
 
 WorkPtr Backend::allgather_into_tensor_coalesced(Tensors& outputs, Tensors& inputs,
                                                  const c10d::AllgatherOptions& options) {
-  return ours_or(gather_all(paired<Pairings>(inputs, outputs), options), inputs, &c10d::Backend::allgather_into_tensor_coalesced, outputs, inputs, options);
+  return ours_or(gather_all(paired<Pairings>(inputs, outputs), options), inputs,
+                 &c10d::Backend::allgather_into_tensor_coalesced, outputs, inputs, options);
 }
 
 WorkPtr Backend::sum_and_scatter(Pairings pairings, const c10d::ReduceScatterOptions& options) {
@@ -232,13 +233,14 @@ WorkPtr Backend::reduce_scatter(Tensors& outputs, TensorLists& inputs,
 
 WorkPtr Backend::_reduce_scatter_base(at::Tensor& output, at::Tensor& input,
                                       const c10d::ReduceScatterOptions& options) {
-  return ours_or(sum_and_scatter({{output, {input}}}, options),
-                 input, &c10d::Backend::_reduce_scatter_base, output, input, options);
+  return ours_or(sum_and_scatter({{output, {input}}}, options), input,
+                 &c10d::Backend::_reduce_scatter_base, output, input, options);
 }
 
 WorkPtr Backend::reduce_scatter_tensor_coalesced(Tensors& outputs, Tensors& inputs,
                                                  const c10d::ReduceScatterOptions& options) {
-  return ours_or(sum_and_scatter(paired<Pairings>(outputs, inputs), options), inputs, &c10d::Backend::reduce_scatter_tensor_coalesced, outputs, inputs, options);
+  return ours_or(sum_and_scatter(paired<Pairings>(outputs, inputs), options), inputs,
+                 &c10d::Backend::reduce_scatter_tensor_coalesced, outputs, inputs, options);
 }
 
 // A barrier also waits for the collectives before it, whoever runs them.

@@ -7,9 +7,7 @@
 namespace opbuilder::allreduce {
 
 Forwarding::Forwarding(BackendPtr gloo, std::unique_ptr<Gpus> gpus)
-    : Backend(gloo->getRank(), gloo->getSize()),
-      gloo_(std::move(gloo)),
-      gpus_(std::move(gpus)) {}
+    : Backend(gloo->getRank(), gloo->getSize()), gloo_(std::move(gloo)), gpus_(std::move(gpus)) {}
 
 const GpuRoute& Forwarding::gpu_route(at::Device device) {
   if (!route_) {

@@ -74,7 +74,8 @@ class Forwarding : public c10d::Backend {
   WorkPtr alltoall_base(at::Tensor& output, at::Tensor& input, std::vector<int64_t>& output_sizes,
                         std::vector<int64_t>& input_sizes,
                         const c10d::AllToAllOptions& options) override {
-    return forward(input, &Backend::alltoall_base, output, input, output_sizes, input_sizes, options);
+    return forward(input, &Backend::alltoall_base, output, input, output_sizes, input_sizes,
+                   options);
   }
   WorkPtr alltoall(Tensors& outputs, Tensors& inputs,
                    const c10d::AllToAllOptions& options) override {

@@ -74,7 +74,9 @@ class Communicator:
         group = member_of(group)
         if device is None:
             backend = _links.backends_of(group).get("cuda")
-            has_nccl = backend == "nccl" or (backend == BACKEND_NAME and torch.cuda.is_initialized())
+            has_nccl = backend == "nccl" or (
+                backend == BACKEND_NAME and torch.cuda.is_initialized()
+            )
             device = "cuda" if has_nccl else "cpu"
         self._join(store_of(group), group.rank(), group.size(), device, timeout, direct, group)
 

@@ -40,7 +40,7 @@ def _constants(groups: list[Group]) -> list[Any]:
 
 def filled(group: Group, defaults: Group) -> Group:
     """Key by key, since Dynamo cannot always unpack a subclass of dict."""
-    return {key: group[key] if key in group else defaults[key] for key in ("params", *defaults)}  # noqa: SIM401
+    return {key: group[key] if key in group else defaults[key] for key in ("params", *defaults)}
 
 
 def with_any_rate(group: Group) -> Group:
