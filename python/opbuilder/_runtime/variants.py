@@ -16,9 +16,10 @@ def reason_against(fits: list[dict[str, Any]], others_have_gpu_code: bool) -> st
         if unfit := misfit(built):
             return f"for {unfit[0]}, and this is {unfit[1]}"
     is_for_cpu = not any(built["runtime_version"] for built in fits)
-    devices = torch.xpu if getattr(torch.version, "xpu", None) else torch.cuda
-    if is_for_cpu and others_have_gpu_code and devices.device_count():
-        return f"for torch {fits[0]['torch']} with no GPU, and this machine has one"
+    if is_for_cpu and others_have_gpu_code:
+        devices = torch.xpu if getattr(torch.version, "xpu", None) else torch.cuda
+        if devices.device_count():
+            return f"for torch {fits[0]['torch']} with no GPU, and this machine has one"
     return ""
 
 
