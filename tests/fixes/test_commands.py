@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import sys
 
 import pytest
 from support import environments, fixes, mocks
@@ -19,6 +20,7 @@ ELSEWHERE = {
     "_opbuilder_explain_fallback_compiler": "names a GCC that is older than one at hand",
     "_opbuilder_claim_build_tree": "installs the user's own project; tests/envs runs it",
     "_opbuilder_no_isolation_command": "repeats the user's command and build requirements",
+    "_opbuilder_own_conda_install": "names no package; Python adds those, such as SYSTEM_PACKAGES",
 }
 
 
@@ -79,6 +81,14 @@ def test_what_opbuilder_itself_needs(place, solve_all, installer):
     code = f"from opbuilder import _installing; print(_installing.command(*{needs}))"
     command = run(place(installer).environment.python, "-B", "-c", code, env=with_sources())
     solve_all([command.ok().output.strip()])
+
+
+def test_the_packages_of_missing_headers(solve_all):
+    code = "from opbuilder._run.first_error import SYSTEM_PACKAGES as p\n"
+    code += "for names in p.values(): print(*names)"
+    lines = run(sys.executable, "-B", "-c", code, env=with_sources()).ok().output.splitlines()
+    debian, conda = map(" ".join, zip(*map(str.split, lines), strict=True))
+    solve_all([f"apt-get install {debian}", f"micromamba create -n x -c conda-forge {conda}"])
 
 
 def test_no_function_that_spells_a_command_is_left_out(place):

@@ -53,7 +53,7 @@ def test_the_example_with_a_mismatched_icpx_on_path(real):
     real.example("sycl").configure().ok("passing over PATH", "is for libsycl.so.7", "icpx 2025.3")
     real.build("-j1").ok()
     real.run_example().ok("hypot matches torch on cpu")
-    real.opbuilder("explain", real.module()).ok("it just did", "SYCL kernels, as SPIR-V")
+    real.opbuilder("explain", real.module()).ok("new process worked", "SYCL kernels, as SPIR-V")
     real.opbuilder("doctor").ok("* icpx 2025.3", "- icpx 2024.2", "CPU and SYCL")
 
     prefix = real.install()
