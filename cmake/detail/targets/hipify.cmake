@@ -26,8 +26,8 @@ function(_opbuilder_hipify_target target)
   file(WRITE "${work}/hipify.json" "${settings}")
   _opbuilder_runtime_command(script hipify)
   foreach(language IN ITEMS CXX CUDA)
-    _opbuilder_get(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
-    list(PREPEND launcher "${python_executable}" -B ${script} "${work}/hipify.json")
-    set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${launcher}")
+    _opbuilder_prepend_launcher(${target} ${language}_COMPILER_LAUNCHER "${python_executable}" -B
+      ${script} "${work}/hipify.json"
+    )
   endforeach()
 endfunction()

@@ -1,4 +1,4 @@
-# Reading the project's targets.
+# The project's targets and their properties.
 _opbuilder_include(base/state)
 
 # A variable's last value in the directory that made <target>.
@@ -16,6 +16,13 @@ function(_opbuilder_targets_below out directory)
     list(APPEND targets ${more})
   endforeach()
   set(${out} "${targets}" PARENT_SCOPE)
+endfunction()
+
+# Puts the words that follow before the launcher in <property> of <target>.
+function(_opbuilder_prepend_launcher target property)
+  _opbuilder_get(launcher TARGET ${target} PROPERTY ${property})
+  list(PREPEND launcher ${ARGN})
+  set_property(TARGET ${target} PROPERTY ${property} "${launcher}")
 endfunction()
 
 # Every target and file that <target> links, directly or not.

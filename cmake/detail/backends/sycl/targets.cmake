@@ -137,11 +137,6 @@ function(_opbuilder_sycl_compile_sources target)
   endforeach()
 endfunction()
 
-function(_opbuilder_prepend_launcher target property launcher)
-  _opbuilder_get(others TARGET ${target} PROPERTY ${property})
-  set_property(TARGET ${target} PROPERTY ${property} ${launcher} ${others})
-endfunction()
-
 # Has <target> link the device code of its own sources and its static libraries.
 function(_opbuilder_sycl_link_device_code target)
   _opbuilder_link_closure(closure ${target})
@@ -182,8 +177,8 @@ function(_opbuilder_sycl_link_device_code target)
   _opbuilder_write_if_changed("${settings}" "${json}")
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${settings}")
   _opbuilder_runtime_command(script sycl.link)
-  _opbuilder_prepend_launcher(${target} CXX_LINKER_LAUNCHER
-    "${python_executable};-ISB;${script};${settings}"
+  _opbuilder_prepend_launcher(${target} CXX_LINKER_LAUNCHER "${python_executable}" -ISB ${script}
+    "${settings}"
   )
 endfunction()
 
@@ -198,7 +193,7 @@ function(_opbuilder_sycl_add_launchers)
     if(first AND NOT flags STREQUAL "")
       _opbuilder_target_variable(cxx ${target} CMAKE_CXX_COMPILER)
       _opbuilder_sycl_launcher(launcher "${host_path}" "${cxx}")
-      _opbuilder_prepend_launcher(${target} CXX_COMPILER_LAUNCHER "${launcher}")
+      _opbuilder_prepend_launcher(${target} CXX_COMPILER_LAUNCHER ${launcher})
     endif()
     if(first AND type MATCHES "^(MODULE|SHARED|EXECUTABLE)")
       _opbuilder_sycl_link_device_code(${target})
