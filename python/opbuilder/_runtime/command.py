@@ -42,6 +42,11 @@ def spelt_out(words: Sequence[str], folder: Path = Path()) -> list[str]:
     return [*without(words, [place for place, _ in files]), *shlex.split(" ".join(texts))]
 
 
+def exit_status(status: int) -> int:
+    """A launcher's for that of its child, which is negative after a signal. As a shell gives it."""
+    return status if status >= 0 else 128 - status
+
+
 class Command:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = list(words)

@@ -20,6 +20,8 @@ import sys
 import types
 from pathlib import Path
 
+from .command import exit_status
+
 INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)(["<])([^">\n]+)[">]', re.MULTILINE)
 TEXT = {"encoding": "utf-8", "errors": "surrogateescape"}
 
@@ -140,7 +142,7 @@ def main() -> int:
     for depfile in values_of(command, "-MF"):
         if os.path.exists(depfile):
             copies.name_originals(Path(depfile))
-    return status if status >= 0 else 128 - status
+    return exit_status(status)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
-"""The symbols of a 64-bit ELF file. A build may have no package or program that reads them."""
+"""The sections and symbols of a 64-bit ELF file. A build may have no other way to read them."""
 
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+SECTION = struct.Struct("<II16xQQI20x")
+IN_FIRST_SECTION = 0xFFFF
 SYMBOL_TABLE = 2
 OBJECT = 1
 
@@ -18,24 +21,30 @@ class Symbol(NamedTuple):
     address: int
 
 
+def _headers(data: bytes) -> list[tuple[int, ...]]:
+    """Of each section: its name's offset, its type, offset and size, and the linked section."""
+    start, count = struct.unpack_from("<Q12xH", data, 0x28)
+    # With too many sections for the file's header, the first one has their number.
+    count = count or SECTION.unpack_from(data, start)[3]
+    return [SECTION.unpack_from(data, start + SECTION.size * at) for at in range(count)]
+
+
+def sections(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The name and the content of each."""
+    headers = _headers(data)
+    (index,) = struct.unpack_from("<H", data, 0x3E)
+    names = headers[headers[0][4] if index == IN_FIRST_SECTION else index][2]
+    for name, _, offset, size, _ in headers:
+        yield data[names + name : data.index(0, names + name)], data[offset : offset + size]
+
+
 def read(path: str | Path) -> list[Symbol]:
     data = Path(path).read_bytes()
     if not data.startswith(b"\x7fELF\x02\x01"):
         raise ValueError(f"{path} is no little-endian 64-bit ELF file")
-    start, count = (
-        struct.unpack_from("<Q12xH", data, 0x28)[0],
-        struct.unpack_from("<H", data, 0x3C)[0],
-    )
-
-    def section(index: int) -> tuple[int, ...]:
-        """Its type, offset, size and linked section."""
-        return struct.unpack_from("<4xI16xQQI", data, start + 64 * index)
-
-    # With too many sections for the header, the first one has their number.
-    tables = (s for s in map(section, range(count or section(0)[2])) if s[0] == SYMBOL_TABLE)
-    symbols = []
-    for _, offset, size, names in tables:
-        names = section(names)[1]
+    headers, symbols = _headers(data), []
+    for _, _, offset, size, linked in (row for row in headers if row[1] == SYMBOL_TABLE):
+        names = headers[linked][2]
         rows = struct.iter_unpack("<IBxHQ8x", data[offset : offset + size])
         for name, kind, place, address in rows:
             text = data[names + name : data.index(0, names + name)].decode(errors="replace")

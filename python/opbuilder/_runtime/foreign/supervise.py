@@ -12,7 +12,7 @@ import signal
 import subprocess
 import sys
 
-from ..command import Command
+from ..command import Command, exit_status
 from . import compiling, linking, narrowing
 from . import plan as plans
 from .plan import Plan
@@ -34,7 +34,7 @@ def _watch(plan: Plan | None, command: Command) -> int:
     status = subprocess.call(command.words, close_fds=False)
     if plan and command.compiles and not status:
         _report(plan, command)
-    return status if status >= 0 else 128 - status
+    return exit_status(status)
 
 
 def _compile(plan: Plan, command: Command) -> int:
@@ -45,7 +45,7 @@ def _compile(plan: Plan, command: Command) -> int:
     if outcome.status:
         output, memory = outcome.text[:MOST_OUTPUT], outcome.ran_out_of_memory
         plan.report("failed", source=source, output=output, out_of_memory=memory)
-        return outcome.status if outcome.status > 0 else 128 - outcome.status
+        return exit_status(outcome.status)
     _report(plan, command)
     return 0
 

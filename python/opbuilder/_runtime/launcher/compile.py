@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from .. import MAIN
-from ..command import OUT_OF_MEMORY
+from ..command import OUT_OF_MEMORY, exit_status
 from . import ccache, comparing, trimming
 from .job import Job, Settings
 from .tools import Tools
@@ -86,7 +86,7 @@ def main(file: str, words: list[str]) -> int:
         status = _launch(file, words, is_uncached)
     if status is None:
         os.execvp(words[0], words)
-    return status if status >= 0 else 128 - status
+    return exit_status(status)
 
 
 if __name__ == "__main__":

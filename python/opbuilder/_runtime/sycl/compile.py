@@ -18,6 +18,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .. import includes
+from ..command import exit_status
 
 MARK = "-D_OPBUILDER_SYCL="
 WITH_VALUE = ("-D", "-U", "-I", "-isystem", "-idirafter", "-iquote", "-include", "-imacros")
@@ -100,7 +101,7 @@ def compile_sycl(icpx: str, host: str, arguments: list[str]) -> int:
     finally:
         script.unlink(missing_ok=True)
         hosts_depfile.unlink(missing_ok=True)
-    return status if status >= 0 else 128 - status
+    return exit_status(status)
 
 
 def main(icpx: str, host: str, cxx: str, *command: str) -> int:

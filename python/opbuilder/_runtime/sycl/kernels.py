@@ -4,25 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import re
-import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
+
+from ..symbols import sections
 
 DEVICE_CODE = b"__CLANG_OFFLOAD_BUNDLE__sycl-"
 #: The runtime's own kernels are the same everywhere, and a wrapper repeats the kernel in it.
 KERNEL = re.compile(r"_ZTS(?!.*(__usm|__sycl_service_kernel__|_kernel_wrapper|RoundedRange))\w+")
-
-
-def sections(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """The name and the content of each section of an ELF object."""
-    start, count, names = struct.unpack_from("<Q12xHH", data, 0x28)
-    header = struct.Struct("<I20xQQI20x")
-    # With too many sections for the file's header, the first one has these numbers.
-    _, _, many, far = header.unpack_from(data, start)
-    rows = [header.unpack_from(data, start + 64 * at) for at in range(count or many)]
-    table = rows[far if names == 0xFFFF else names][1]
-    for name, offset, size, _ in rows:
-        yield data[table + name : data.index(0, table + name)], data[offset : offset + size]
 
 
 def digests(objects: Iterable[str]) -> dict[str, str]:

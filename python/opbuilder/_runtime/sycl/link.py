@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..command import exit_status
 from . import kernels
 
 #: Starts the name of the section in which an object has its host part marked, until it is linked.
@@ -66,7 +67,7 @@ def main(file: str, *command: str) -> int:
             at = words.index("-o")
             words[at:at] = linked, str(notes)
         status = status or subprocess.call(words)
-    return status if status >= 0 else 128 - status
+    return exit_status(status)
 
 
 if __name__ == "__main__":
