@@ -130,10 +130,7 @@ Call Communicator::call_on(Op op, const at::Tensor& x) const {
 }
 
 void Communicator::sum_in_pieces(const Call& call, const at::Tensor& x, const at::Tensor& out) {
-  for_pieces(call.count, transport_->best_piece() / size_of(call.type),
-             [&](int64_t at, int64_t count) {
-               transport_->reduce(call, {call.type, count, address_of(x, at), address_of(out, at)});
-             });
+  transport_->reduce_in_pieces(call, address_of(x, 0), address_of(out, 0));
 }
 
 void Communicator::sum(const Call& call, const at::Tensor& x, const at::Tensor& out) {

@@ -21,6 +21,16 @@ class Transport {
   // A piece whose x is here is not copied. It moves with each reduce().
   virtual void* staging() = 0;
   virtual void reduce(const Call& call, const Piece& piece) = 0;
+  // An all-reduce of any size, in the pieces that are summed fastest. x may be out.
+  void reduce_in_pieces(const Call& call, const char* x, char* out) {
+    const int64_t element = size_of(call.type);
+    for_pieces(call.count, best_piece() / element, [&](int64_t at, int64_t count) {
+      Piece piece = Piece::sum_into(call.type, out + at * element);
+      piece.x = x + at * element;
+      piece.count = count;
+      reduce(call, piece);
+    });
+  }
   // The norm alone, of a piece of any size whose x is already the sum.
   virtual void normalise(const Piece& piece) = 0;
 

@@ -109,11 +109,7 @@ void Collectives::all_reduce(const Call& call, const at::Tensor& x) {
   if (hosts_.count > 1) {
     sum_across_hosts(call, sum.view({-1}));
   } else {
-    for_pieces(call.count, transport_.best_piece() / size_of(call.type),
-               [&](int64_t at, int64_t count) {
-                 char* const data = address_of(sum, at);
-                 transport_.reduce(call, {call.type, count, data, data});
-               });
+    transport_.reduce_in_pieces(call, address_of(sum, 0), address_of(sum, 0));
   }
   divide(call, sum);
   write_back(x, sum);
