@@ -89,6 +89,14 @@ def test_the_gpu_protocol_in_an_emulation(kernels):
     run_gpu_ranks(kernels).ok("all sums and faults are right")
 
 
+def test_a_disagreement_reaches_all_ranks_though_a_first_block_starts_late(kernels):
+    start = "__shared__ uint64_t epoch;"
+    is_late = "peers.rank == 1 && call.count == 18000 && blockIdx.x == 0 && threadIdx.x == 0"
+    wait = f"if ({is_late}) std::this_thread::sleep_for(std::chrono::seconds(1));"
+    damage(kernels / "allreduce/cuda/exchange.cuh", start, start + wait)
+    run_gpu_ranks(kernels).ok("all sums and faults are right")
+
+
 def test_the_emulation_would_see_a_missing_barrier(kernels):
     damage(kernels / "allreduce/cuda/algorithms.cuh", "exchange.barrier(1);", "")
     run_gpu_ranks(kernels).fails("wrong: ")

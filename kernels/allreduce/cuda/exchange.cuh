@@ -56,10 +56,7 @@ class Exchange {
     }
     ok_ = __syncthreads_and(ok);
     epoch_ = epoch;
-    if (ok_ && blockIdx.x == 0 && is_envoy()) {
-      Letter::of(bit_cast<Bytes16>(call), epoch_)
-          .send(&peers.workspaces[partner()]->calls[epoch_ % 2][0][peers.rank], kMaxGpus);
-    }
+    if (ok_ && blockIdx.x == 0) announce();
   }
 
   // False for good after a fault.
@@ -67,6 +64,7 @@ class Exchange {
 
   // Returns when all have announced the same call. They have then finished the one before.
   __device__ __forceinline__ void agree() {
+    const bool was_ok = ok_;
     if (is_envoy()) {
       const Packet* const place = &own_.calls[epoch_ % 2][0][partner()];
       const Bytes16 theirs = await(partner(), Letter::from(place, kMaxGpus), place, kMaxGpus);
@@ -76,6 +74,8 @@ class Exchange {
       if (ok_ && difference) ok_ = fail(Fault::kDisagreement, partner(), bit_cast<Call>(theirs));
     }
     ok_ = __syncthreads_and(ok_);
+    // Block 0 may start after this fault and stay silent, which the others would take for absence.
+    if (was_ok && !ok_) announce();
   }
 
   // To every rank, this one too.
@@ -136,6 +136,12 @@ class Exchange {
   // Thread r deals with rank r for its block.
   static __device__ __forceinline__ int partner() { return static_cast<int>(threadIdx.x); }
   __device__ __forceinline__ bool is_envoy() const { return partner() < peers_.size; }
+
+  __device__ __forceinline__ void announce() const {
+    if (!is_envoy()) return;
+    Letter::of(bit_cast<Bytes16>(call_), epoch_)
+        .send(&peers_.workspaces[partner()]->calls[epoch_ % 2][0][peers_.rank], kMaxGpus);
+  }
 
   __device__ __forceinline__ Packet* mailbox(Workspace& of, int from, uint32_t index) const {
     return &of.mailboxes[epoch_ % 2][0][from * peers_.mailbox_packs + index];
