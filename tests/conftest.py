@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -10,6 +11,9 @@ from support.project import Project  # noqa: E402
 # A shell's background job ignores it, and so would the commands that tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# It is meant for this run, which has read it, and would deselect in those that tests start.
+os.environ.pop("PYTEST_ADDOPTS", None)
 
 
 @pytest.fixture

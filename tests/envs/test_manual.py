@@ -41,7 +41,6 @@ def reader(tmp_path, shared_cache):
             "PATH": f"{prefix}/bin:/usr/local/cuda/bin:/usr/bin:/bin",
             "VIRTUAL_ENV": prefix,
             "PYTHONPATH": "",
-            "PYTEST_ADDOPTS": "",
             "PIP_CONSTRAINT": write(tmp_path / "pins.txt", packages.TORCHSORT),
             "OPBUILDER_CACHE_DIR": shared_cache,
             "CUDA_VISIBLE_DEVICES": "",
