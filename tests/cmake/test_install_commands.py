@@ -25,6 +25,12 @@ def test_before_cuda_12_2_nvcc_has_crt_and_nvvm_inside(isolated, conda, cuda):
     assert "cuda-nvcc-impl" in words and not {"cuda-crt", "cuda-nvvm-impl"} & set(words)
 
 
+@pytest.mark.parametrize(("cuda", "package"), [("12.2", "cuda-nvcc-impl"), ("12.4", "cuda-crt")])
+def test_crt_is_asked_for_by_name_from_cuda_12_4(isolated, conda, cuda, package):
+    isolated.python = conda.add_torch(cuda=cuda).python
+    assert {"cuda-crt", "cuda-nvcc-impl"} & set(fix_for_components(isolated, "crt")) == {package}
+
+
 def test_provision_asks_for_no_package_that_nvcc_brings(project, pip, folder):
     project.python = pip.add_torch(cuda="98.1").python
     result = project.opbuilder("provision", "--dry-run").ok("cuda-nvcc-impl")

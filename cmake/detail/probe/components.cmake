@@ -5,7 +5,7 @@ _opbuilder_include(base/tables)
 # FILES    patterns for all its entries in an include folder
 # LIBRARY  the name between lib and .so, or before .lib
 # CONDA    its conda-forge package
-# IN_NVCC  nvcc's conda-forge package brings it, and before this release has it inside
+# IN_NVCC  nvcc's conda-forge package brings it, and before this release is asked for in its place
 # SINCE    the first CUDA release that has it, and WHEEL_SINCE the first with its wheel
 # WHEEL    its wheels' names between nvidia- and -cu12
 # EXTRA    its extra of the cuda-toolkit wheel, where its version is not CUDA's own
@@ -29,7 +29,7 @@ _opbuilder_entry(component cudart CORE LIBRARY cudart CONDA cuda-cudart-dev WHEE
     library_types.h math_constants.h math_functions.h mma.h nvfunctional sm_[0-9]* surface_*
     texture_* vector_functions.* vector_types.h
 )
-_opbuilder_entry(component crt CORE CONDA cuda-crt IN_NVCC 12.2 WHEEL cuda-crt
+_opbuilder_entry(component crt CORE CONDA cuda-crt IN_NVCC 12.4 WHEEL cuda-crt
   HEADERS crt/host_config.h FILES crt
 )
 _opbuilder_entry(component cccl CORE COMMON CONDA cuda-cccl WHEEL cuda-cccl EXTRA cccl
