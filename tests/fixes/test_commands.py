@@ -1,12 +1,13 @@
 """Every install command that OpBuilder can spell, solved by the tool that it names."""
 
-import json
 import re
 import shlex
 import shutil
 import sys
+from itertools import chain
 
 import pytest
+from opbuilder._install.recipe import tomllib
 from support import environments, fixes, mocks
 from support.project import ROOT, run, with_sources
 
@@ -76,8 +77,9 @@ def test_torch_from_conda(place, solve_all, installer):
 
 @pytest.mark.parametrize("installer", INSTALLERS)
 def test_what_opbuilder_itself_needs(place, solve_all, installer):
-    lists = re.findall(r"(?:dependencies|provision) = (.*)", (ROOT / "pyproject.toml").read_text())
-    needs = [need for text in lists for need in json.loads(text)]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needs = chain(project["dependencies"], *project["optional-dependencies"].values())
+    needs = [need for need in needs if not need.startswith("opbuilder[")]
     code = f"from opbuilder import _installing; print(_installing.command(*{needs}))"
     command = run(place(installer).environment.python, "-B", "-c", code, env=with_sources())
     solve_all([command.ok().output.strip()])
