@@ -3,11 +3,11 @@
 import re
 import shlex
 import shutil
-import sys
 from itertools import chain
 
 import pytest
 from opbuilder._install.recipe import tomllib
+from opbuilder._run.first_error import SYSTEM_PACKAGES
 from support import environments, fixes, mocks
 from support.project import ROOT, run, with_sources
 
@@ -86,10 +86,7 @@ def test_what_opbuilder_itself_needs(place, solve_all, installer):
 
 
 def test_the_packages_of_missing_headers(solve_all):
-    code = "from opbuilder._run.first_error import SYSTEM_PACKAGES as p\n"
-    code += "for names in p.values(): print(*names)"
-    lines = run(sys.executable, "-B", "-c", code, env=with_sources()).ok().output.splitlines()
-    debian, conda = map(" ".join, zip(*map(str.split, lines), strict=True))
+    debian, conda = map(" ".join, zip(*SYSTEM_PACKAGES.values(), strict=True))
     solve_all([f"apt-get install {debian}", f"micromamba create -n x -c conda-forge {conda}"])
 
 
