@@ -48,6 +48,13 @@ Pairings paired(const Tensors& own, const Others& others) {
   return pairings;
 }
 
+template <class Start>
+WorkPtr one_by_one(size_t count, Start start) {
+  std::vector<WorkPtr> works;
+  for (size_t i = 0; i < count; ++i) works.push_back(start(i));
+  return Joint::of(std::move(works));
+}
+
 }  // namespace
 
 Backend::Backend(BackendPtr gloo, std::unique_ptr<Gpus> gpus,
@@ -156,6 +163,12 @@ WorkPtr Backend::allreduce(Tensors& tensors, const c10d::AllreduceOptions& optio
 
 WorkPtr Backend::allreduce_coalesced(Tensors& tensors,
                                      const c10d::AllreduceCoalescedOptions& options) {
+  if (must_split(tensors)) {
+    return one_by_one(tensors.size(), [&](size_t i) {
+      Tensors one{tensors[i]};
+      return allreduce(one, options);
+    });
+  }
   return ours_or(sum(tensors, options), tensors, &c10d::Backend::allreduce_coalesced, tensors,
                  options);
 }
@@ -203,6 +216,11 @@ WorkPtr Backend::_allgather_base(at::Tensor& output, at::Tensor& input,
 
 WorkPtr Backend::allgather_into_tensor_coalesced(Tensors& outputs, Tensors& inputs,
                                                  const c10d::AllgatherOptions& options) {
+  if (must_split(inputs)) {
+    TORCH_CHECK_VALUE(outputs.size() == inputs.size(), "all_gather needs an output for each input");
+    return one_by_one(inputs.size(),
+                      [&](size_t i) { return _allgather_base(outputs[i], inputs[i], options); });
+  }
   return ours_or(gather_all(paired<Pairings>(inputs, outputs), options), inputs,
                  &c10d::Backend::allgather_into_tensor_coalesced, outputs, inputs, options);
 }

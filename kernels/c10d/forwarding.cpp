@@ -22,6 +22,11 @@ c10d::Backend& Forwarding::collective(at::TensorList tensors) {
   return in_batch(is_on_gpu ? gpu_route(tensors[0].device()).backend : gloo_);
 }
 
+bool Forwarding::must_split(at::TensorList tensors) {
+  return !tensors.empty() && tensors[0].is_cuda() &&
+         gpu_route(tensors[0].device()).backend == gloo_;
+}
+
 WorkPtr Forwarding::forwarded(const c10d::Backend& real, WorkPtr work) {
   if (&real == gloo_.get()) {
     used_gloo_since_barrier_ = true;

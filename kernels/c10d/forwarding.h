@@ -59,6 +59,7 @@ class Forwarding : public c10d::Backend {
   }
   WorkPtr allgather_coalesced(TensorLists& outputs, Tensors& inputs,
                               const c10d::AllgatherOptions& options) override {
+    TORCH_CHECK(!must_split(inputs), "all_gather_coalesced takes no GPU tensors. Use all_gather");
     return forward(inputs, &Backend::allgather_coalesced, outputs, inputs, options);
   }
   WorkPtr gather(TensorLists& outputs, Tensors& inputs,
@@ -116,6 +117,8 @@ class Forwarding : public c10d::Backend {
     c10d::Backend& real = collective(tensors);
     return forwarded(real, std::invoke(method, real, arguments...));
   }
+  // Gloo's coalesced operations refuse GPU tensors, or read them as the host's memory.
+  bool must_split(at::TensorList tensors);
   // Adds the work to the open batch, if there is one.
   WorkPtr batched(WorkPtr work);
   // Has the current stream wait for NCCL's collectives, which keep their order among themselves.
