@@ -3,19 +3,12 @@
 The ranks are forked, so nothing may have started CUDA in this process: run this file on its own.
 """
 
-import os
-
 import pytest
 import torch
 from opbuilder import optim
 from support import ranks
 from torch.distributed.fsdp import CPUOffload, FullyShardedDataParallel
 from torch.distributed.optim import ZeroRedundancyOptimizer
-
-
-def share_the_gpu(rank):
-    # NCCL refuses two ranks on one GPU of one host. It then uses sockets.
-    os.environ.update(NCCL_HOSTID=f"host{rank}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1")
 
 
 def network():
@@ -47,4 +40,4 @@ def test_the_norm_is_the_whole_models(wrapper):
         outer.step()
         assert float(inner.grad_norm) == pytest.approx(expected, rel=1e-5)
 
-    ranks.in_group(2, main, "nccl", share_the_gpu, limit=60)
+    ranks.in_group(2, main, "nccl", ranks.share_the_gpu, limit=60)

@@ -225,8 +225,7 @@ def test_without_peer_access_gloo_takes_over():
 @pytest.mark.parametrize("hosts", [(0, 1), (0, 0, 1)], ids=["scatter", "relay"])
 def test_nccl_between_hosts(hosts):
     def before(rank):
-        # NCCL refuses two ranks on one GPU of one host. It then uses sockets.
-        os.environ.update(NCCL_HOSTID=f"host{rank}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1")
+        ranks.share_the_gpu(rank)
         ranks.communication._handover.reach = lambda: f"host{hosts[rank]}"
 
     def main(rank):

@@ -1,4 +1,4 @@
-"""init_process_group("opbuilder") with two processes on one card, where Gloo stands in for NCCL.
+"""init_process_group("opbuilder") with two processes on one card.
 
 They are forked, so nothing may have started CUDA in this process: run this file on its own.
 """
@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from opbuilder.comm import _trial
+from opbuilder.comm import _gpus, _trial
 from support import backend, models, ranks
 from support.allreduce import TYPES, assert_same, in_rank_order
 from support.project import run, with_sources
-from support.ranks import dist
+from support.ranks import communication, dist
+from torch.distributed import _functional_collectives as functional
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +27,16 @@ def let_ours_win(_=None):
     """Processes take turns on one card, so ours is slow there. Its results are still tested."""
     _trial.SIZES, _trial.CALLS = (4 << 10, 2 << 20), 2
     _trial.is_win = lambda *_: True
+
+
+def pretend_two_cards(rank):
+    let_ours_win()
+    ranks.share_the_gpu(rank)
+    _gpus._card = lambda _: f"card {rank}"
+
+
+BESIDE = {"gloo": let_ours_win, "nccl": pretend_two_cards}
+beside_each = pytest.mark.parametrize("real", BESIDE)
 
 
 def check_sums():
@@ -44,7 +55,8 @@ def check_sums():
     assert x.unique().item() == 1.5
 
 
-def test_small_sums_are_ours_and_the_rest_is_the_real_backends():
+@beside_each
+def test_small_sums_are_ours_and_the_rest_is_the_real_backends(real):
     def main(rank):
         check_sums()
         with backend.profiled() as names:
@@ -56,16 +68,69 @@ def test_small_sums_are_ours_and_the_rest_is_the_real_backends():
         dist.destroy_process_group()
         return sorted(names), [x.unique().item() for x in (large, whole, own)]
 
-    names = ["gloo:all_reduce", "gloo:all_reduce", "gloo:broadcast", "opbuilder:all_reduce"]
-    assert backend.run(2, main, before=let_ours_win) == [(names, [2, 2, 1])] * 2
+    names = [*[f"{real}:all_reduce"] * 2, f"{real}:broadcast", "opbuilder:all_reduce"]
+    assert backend.run(2, main, before=BESIDE[real]) == [(names, [2, 2, 1])] * 2
 
 
-@pytest.mark.parametrize("before", [None, let_ours_win], ids=["as tried", "ours"])
+@beside_each
+def test_the_other_collectives(real):
+    def main(rank):
+        group, both = dist.group.WORLD, torch.arange(8.0, device="cuda").view(2, 4)
+        own, total = both[rank], both.sum(0)
+        gathered = functional.all_gather_into_tensor_coalesced([own, own.half()], group)
+        assert [x.tolist() for x in gathered] == [both.flatten().tolist()] * 2
+        sums = functional.all_reduce_coalesced([own, 2 * own], "sum", group)
+        assert [x.tolist() for x in sums] == [total.tolist(), (2 * total).tolist()]
+        part = functional.reduce_scatter_tensor(own, "sum", 0, group)
+        assert part.tolist() == total.chunk(2)[rank].tolist()
+        dist.all_gather(list(out := torch.zeros_like(both)), own)
+        assert torch.equal(out, both)
+        dist.all_to_all_single(out[0], own)
+        assert torch.equal(out[0], both.chunk(2, 1)[rank].flatten())
+        with pytest.raises(RuntimeError, match=r"takes no GPU tensors|not support"):
+            group.allgather_coalesced([[out[0]], [out[1]]], [own])
+        dist.barrier()
+        return rank
+
+    assert backend.run(2, main, before=BESIDE[real]) == [0, 1]
+
+
+@beside_each
+def test_fsdp2_and_tensor_parallelism_match_whole_models(real):
+    def main(_):
+        torch.cuda.set_device(0)
+        mesh = dist.init_device_mesh("cuda", (2,))
+        sharded = models.fully_sharded(models.mlp().cuda(), mesh)
+        yield models.train(sharded, device="cuda"), models.ddp("cuda")
+        whole = models.train(models.mlp().cuda(), False, "cuda")
+        for style in (None, communication.RowwiseParallel()):
+            model = models.split(mesh, style, models.mlp().cuda())
+            assert ("forward" in vars(model[2])) == bool(style)
+            yield models.train(model, False, "cuda"), whole
+
+    for pairs in backend.run(2, lambda rank: list(main(rank)), before=BESIDE[real]):
+        for got, expected in pairs:
+            assert got == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("before", [None, *BESIDE.values()], ids=["as tried", *BESIDE])
 def test_ddp_matches_gloo(before):
     def main(_):
         return models.ddp("cuda")
 
     assert backend.run(2, main, before=before) == ranks.in_group(2, main)
+
+
+def test_ours_waits_for_a_call_of_nccls_before_it():
+    def main(rank):
+        dist.all_reduce(torch.ones(4, device="cuda"))
+        x = torch.full([1 << 22], rank + 1.0, device="cuda")
+        dist.all_reduce(x, async_op=True)
+        dist.all_reduce(x[-8:])
+        dist.barrier()
+        return x[-9:].tolist()
+
+    assert backend.run(2, main, before=pretend_two_cards) == [[3] + [6] * 8] * 2
 
 
 def test_a_kernel_that_fails_its_trial_leaves_the_gpu_usable():
@@ -118,19 +183,6 @@ def test_one_rank_uses_the_real_nccl():
         return names, y.tolist()
 
     assert backend.run(1, main) == [(["nccl:all_reduce"], [0, 1, 2, 3])]
-
-
-def test_our_rowwise_style():
-    from opbuilder.comm import RowwiseParallel
-
-    def main(_):
-        torch.cuda.set_device(0)
-        model = models.split(dist.init_device_mesh("cuda", (2,)), RowwiseParallel())
-        assert "forward" in vars(model[2])
-        return [models.train(each, False, "cuda") for each in (model, models.mlp().cuda())]
-
-    for got, expected in backend.run(2, main, before=let_ours_win):
-        assert got == pytest.approx(expected, abs=1e-5)
 
 
 def sanitized(store, rank):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import time
 from datetime import timedelta
@@ -30,7 +31,7 @@ def profiled():
     with torch.autograd.profiler.profile() as profile:
         yield names
     found = (event.name for event in profile.function_events)
-    names.extend(name for name in found if name.startswith(("opbuilder:", "gloo:", "nccl:")))
+    names.extend(name for name in found if re.match(r"(opbuilder|gloo|nccl):\w", name))
 
 
 def terms_of(seed, shape, dtype, group=None, exact=False):

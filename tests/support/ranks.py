@@ -71,13 +71,18 @@ def in_group(size, main, backend="gloo", before=None, **options):
             store = dist.FileStore(f"{folder}/store", size)
             dist.init_process_group(backend, store=store, rank=rank, world_size=size)
             result = main(rank)
-            if backend == "nccl":
+            if "NCCL_HOSTID" in os.environ:
                 # A rank that has its result may still be sending the others theirs.
                 store.set(f"done {rank}", "")
                 store.wait([f"done {other}" for other in range(size)])
             return result
 
         return fork(size, member, **options)
+
+
+def share_the_gpu(rank):
+    # NCCL refuses two ranks on one GPU of one host. It then uses sockets.
+    os.environ.update(NCCL_HOSTID=f"host{rank}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1")
 
 
 def connected(size, main, device="cpu", timeout=60, direct=True, **options):
