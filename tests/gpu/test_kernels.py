@@ -115,7 +115,7 @@ def test_a_setup_py_with_a_fixed_list_under_run(gpu):
     command = gpu.python, "setup.py", "build_ext", "--build-lib", gpu.binary
     architecture = f"{gpu.capability[:-1]}.{gpu.capability[-1]}"
     result = gpu.under_run(*command, options=["--arch", architecture], cwd=gpu.source)
-    result.ok(f"for {architecture}")
+    result.ok(f"for GPU architecture {architecture}", "left out the project's")
     assert f"sm_{gpu.capability}" in codes(gpu.module("axpy")).split()
     code = f"import runpy, torch; runpy.run_path({str(gpu.source / 'run.py')!r})"
     gpu.run(gpu.python, "-c", code).ok("axpy matches torch on cuda")
