@@ -52,6 +52,8 @@ add_torch_extension(
   CXX_OPTIONS
   -O2
 )
+# As pybind11's types are, which its classes hold.
+set_target_properties(opbuilder_adam PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 foreach(target IN ITEMS opbuilder_adam_ops opbuilder_adam)
   target_include_directories(${target} PRIVATE . ../common)

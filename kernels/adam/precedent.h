@@ -25,6 +25,8 @@ class Precedent {
         master_(slot.master),
         copy_(slot.copy) {}
 
+  at::Device device() const { return device_; }
+
   // The job, if the slot is sure to pass as this one did. It lasts until the next call.
   const Job* job_for(const Slot& slot) {
     const c10::TensorImpl& param = *slot.param->unsafeGetTensorImpl();
@@ -55,21 +57,29 @@ class Precedent {
     c10::IntArrayRef sizes, strides;
   };
 
-  // The dispatch keys tell of layout, subclass, inference mode and implied signs.
+  // The dispatch keys tell of layout, subclass, inference mode and implied signs. The deleter
+  // tells of copy-on-write memory, which asking for its address would copy.
   struct Kind {
     explicit Kind(const at::Tensor* tensor) {
-      if (tensor) keys = tensor->key_set(), type = tensor->dtype(), element_size = type.itemsize();
+      if (!tensor) return;
+      keys = tensor->key_set(), type = tensor->dtype(), element_size = type.itemsize();
+      deleter = deleter_of(*tensor->unsafeGetTensorImpl());
     }
     c10::DispatchKeySet keys;
     caffe2::TypeMeta type;
+    c10::DeleterFnPtr deleter = nullptr;
     // Zero where the slot has no such tensor.
     size_t element_size = 0;
   };
 
+  static c10::DeleterFnPtr deleter_of(const c10::TensorImpl& tensor) {
+    return tensor.unsafe_storage().data_ptr().get_deleter();
+  }
+
   bool is_of_kind(const c10::TensorImpl& tensor, const Kind& kind) const {
     return tensor.key_set() == kind.keys && tensor.dtype() == kind.type &&
            tensor.device() == device_ && tensor.unsafe_storage() &&
-           tensor.unsafe_storage().nbytes() > 0;
+           tensor.unsafe_storage().nbytes() > 0 && deleter_of(tensor) == kind.deleter;
   }
 
   static bool has_shape(const c10::TensorImpl& tensor, const Shape& shape) {

@@ -11,8 +11,10 @@
 
 namespace opbuilder::adam {
 
+// Not THPVariable_Check, which may run Python code.
 inline const at::Tensor* tensor_in(PyObject* object) {
-  return object && THPVariable_Check(object) ? &THPVariable_Unpack(object) : nullptr;
+  auto* const type = reinterpret_cast<PyTypeObject*>(THPVariableClass);
+  return object && PyObject_TypeCheck(object, type) ? &THPVariable_Unpack(object) : nullptr;
 }
 
 inline double number(py::handle object) {
@@ -113,20 +115,21 @@ class InOrder {
   explicit InOrder(PyObject* dict) : dict_(dict), left_(PyDict_GET_SIZE(dict)) { advance(); }
 
   PyObject* find(PyObject* key) {
-    PyObject* value = value_;
-    if (key == key_) {
-      advance();
-      return value;
-    }
-    if (PyDict_GET_SIZE(dict_) == 0) return nullptr;
+    PyObject* value = take(key);
+    if (value || is_empty()) return value;
     value = PyDict_GetItemWithError(dict_, key);
     if (!value && PyErr_Occurred()) throw py::error_already_set();
     return value;
   }
 
-  void skip(PyObject* key) {
-    if (key == key_) advance();
+  // Null unless the key is the next one. It runs no Python code.
+  PyObject* take(PyObject* key) {
+    PyObject* value = key == key_ ? value_ : nullptr;
+    if (value) advance();
+    return value;
   }
+
+  bool is_empty() const { return PyDict_GET_SIZE(dict_) == 0; }
 
  private:
   void advance() {
@@ -137,19 +140,60 @@ class InOrder {
   Py_ssize_t left_, position_ = 0;
 };
 
-// Takes what a slot needs from a parameter's state. False if some of it is missing.
-inline bool read_state(Slot& slot, PyObject* state, bool amsgrad, bool master) {
-  static const std::array<PyObject*, 5> kKeys = {
-      PyUnicode_InternFromString("step"), PyUnicode_InternFromString("exp_avg"),
-      PyUnicode_InternFromString("exp_avg_sq"), PyUnicode_InternFromString("max_exp_avg_sq"),
-      PyUnicode_InternFromString("master_param")};
+// False if it is no tensor.
+inline bool read_param(Slot& slot, PyObject* object) {
+  slot.param = tensor_in(object);
+  if (slot.param) slot.grad = &slot.param->unsafeGetTensorImpl()->grad();
+  return slot.param != nullptr;
+}
+
+// What a group needs of its parameters' state.
+struct StateKeys {
+  struct Key {
+    const char* text;
+    const at::Tensor* Slot::* field;
+    PyObject* interned = PyUnicode_InternFromString(text);
+  };
+  using Keys = std::array<Key, 5>;
+
+  static const Keys& all() {
+    static const Keys made = {{{"step", &Slot::step},
+                               {"exp_avg", &Slot::exp_avg},
+                               {"exp_avg_sq", &Slot::exp_avg_sq},
+                               {"max_exp_avg_sq", &Slot::max_exp_avg_sq},
+                               {"master_param", &Slot::master}}};
+    return made;
+  }
+
+  // Null if it is none of ours. Keys that came from a checkpoint are not interned.
+  const Key* find(PyObject* object) const {
+    for (const Key& key : *keys) {
+      if (object == key.interned) return &key;
+    }
+    if (!PyUnicode_Check(object)) return nullptr;
+    for (const Key& key : *keys) {
+      if (PyUnicode_CompareWithASCIIString(object, key.text) == 0) return &key;
+    }
+    return nullptr;
+  }
+
+  bool amsgrad, masters;
+  const Keys* keys = &all();
+};
+
+// Takes what a slot needs from its parameter's state. False if some of it is missing.
+inline bool read_state(Slot& slot, PyObject* state, const StateKeys& keys) {
   if (!state || !PyDict_Check(state)) return false;
-  InOrder values(state);
-  return (slot.step = tensor_in(values.find(kKeys[0]))) &&
-         (slot.exp_avg = tensor_in(values.find(kKeys[1]))) &&
-         (slot.exp_avg_sq = tensor_in(values.find(kKeys[2]))) &&
-         (!amsgrad || (slot.max_exp_avg_sq = tensor_in(values.find(kKeys[3])))) &&
-         (!master || (slot.master = tensor_in(values.find(kKeys[4]))));
+  PyObject *object, *value;
+  for (Py_ssize_t left = PyDict_GET_SIZE(state), position = 0;
+       left > 0 && PyDict_Next(state, &position, &object, &value); --left) {
+    if (const auto* key = keys.find(object)) slot.*key->field = tensor_in(value);
+  }
+  const bool master = keys.masters && c10::isReducedFloatingType(slot.param->scalar_type());
+  if (!keys.amsgrad) slot.max_exp_avg_sq = nullptr;
+  if (!master) slot.master = nullptr;
+  return slot.step && slot.exp_avg && slot.exp_avg_sq && (!keys.amsgrad || slot.max_exp_avg_sq) &&
+         (!master || slot.master);
 }
 
 }  // namespace opbuilder::adam

@@ -20,6 +20,16 @@ struct Slot {
   const Window* window = nullptr;
 };
 
+inline void prefetch(const Slot& slot) {
+  for (const at::Tensor* tensor :
+       {slot.param, slot.grad, slot.step, slot.exp_avg, slot.exp_avg_sq}) {
+    const auto address = reinterpret_cast<uintptr_t>(tensor->unsafeGetTensorImpl());
+    for (size_t at = 16; at < sizeof(c10::TensorImpl) + 48; at += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(address + at));
+    }
+  }
+}
+
 // Whether there is a kernel for this tensor's device, and its memory holds its values.
 bool has_kernel(const at::Tensor& tensor);
 

@@ -20,7 +20,21 @@ Backend backend_for([[maybe_unused]] at::Device device) {
   return cpu_backend();
 }
 
+void note_written(const Slot& slot, std::vector<c10::TensorImpl*>& written) {
+  written.push_back(slot.param->unsafeGetTensorImpl());
+  if (slot.copy) written.push_back(slot.copy->unsafeGetTensorImpl());
+}
+
 }  // namespace
+
+// GCC would otherwise leave torch's accessors as calls, which doubles the time.
+[[gnu::flatten]] bool Batch::add(const Slot& slot) {
+  const Job* job = precedent_.job_for(slot);
+  if (!job) return false;
+  jobs_.push_back(*job);
+  note_written(slot, written_);
+  return true;
+}
 
 void Step::begin_group(Options options) {
   if (options.lr_tensor.defined() && options.lr_tensor.is_cpu()) {
@@ -40,8 +54,7 @@ void Step::begin_group(Options options) {
   precedent_.reset();
 }
 
-Step::Device& Step::device_of(const at::Tensor& tensor) {
-  const at::Device wanted = tensor.device();
+Step::Device& Step::device_of(at::Device wanted) {
   for (Device& device : devices_) {
     if (device.device == wanted) return device;
   }
@@ -51,15 +64,18 @@ Step::Device& Step::device_of(const at::Tensor& tensor) {
   return devices_.back();
 }
 
-// GCC would otherwise leave torch's accessors as calls, which doubles the time.
+void Step::add_job(Device& device, const Job& job) {
+  device.jobs.push_back(job);
+  if (groups_.back().max_grad_norm) {
+    device.clipped.push_back({job.arrays.grad, job.arrays.size, job.format.grad});
+  }
+}
+
 [[gnu::flatten]] bool Step::add_if_ordinary(const Slot& slot) {
   const Job* job = precedent_ ? precedent_->job_for(slot) : nullptr;
   if (!job) return false;
-  precedents_device_->jobs.push_back(*job);
-  if (groups_.back().max_grad_norm) {
-    precedents_device_->clipped.push_back({job->arrays.grad, job->arrays.size, job->format.grad});
-  }
-  note_written(slot);
+  add_job(*precedents_device_, *job);
+  note_written(slot, written_);
   return true;
 }
 
@@ -67,7 +83,7 @@ void Step::add(const Slot& slot) {
   if (add_if_ordinary(slot)) return;
   precedent_.reset();
   const bool in_place = check_slot(slot);
-  Device& device = device_of(*slot.param);
+  Device& device = device_of(slot.param->device());
   const Options& options = groups_.back();
   const auto group = static_cast<uint32_t>(groups_.size() - 1);
   if (in_place) {
@@ -78,12 +94,13 @@ void Step::add(const Slot& slot) {
     device.scattered.emplace_back(slot, group);
   }
   if (options.max_grad_norm) device.clipped.push_back(make_gradient(*slot.grad, temporaries_));
-  note_written(slot);
+  note_written(slot, written_);
 }
 
-void Step::note_written(const Slot& slot) {
-  written_.push_back(slot.param->unsafeGetTensorImpl());
-  if (slot.copy) written_.push_back(slot.copy->unsafeGetTensorImpl());
+void Step::add(const Batch& batch) {
+  Device& device = device_of(batch.precedent_.device());
+  for (const Job& job : batch.jobs_) add_job(device, job);
+  written_.insert(written_.end(), batch.written_.begin(), batch.written_.end());
 }
 
 bool Step::is_all_in_place_on_cpu() const {
@@ -115,7 +132,7 @@ at::Tensor Step::norm_of(at::TensorList grads, const at::Tensor& grad_scale) {
   uint32_t index = 0;
   for (const at::Tensor& grad : grads) {
     check_gradient(grad, index++);
-    step.device_of(grad).clipped.push_back(make_gradient(grad, step.temporaries_));
+    step.device_of(grad.device()).clipped.push_back(make_gradient(grad, step.temporaries_));
   }
   return step.total_norm(grad_scale);
 }

@@ -23,6 +23,23 @@ struct Options {
   bool stochastic_rounding = false;
 };
 
+// Jobs for slots that follow one precedent. It only reads their tensors, so any thread may fill it.
+class Batch {
+ public:
+  explicit Batch(const Precedent& precedent) : precedent_(precedent) {}
+
+  void reserve(size_t slots) { jobs_.reserve(slots), written_.reserve(slots); }
+  // False, with nothing added, if the slot needs a closer look.
+  bool add(const Slot& slot);
+
+ private:
+  friend class Step;
+
+  Precedent precedent_;
+  std::vector<Job> jobs_;
+  std::vector<c10::TensorImpl*> written_;
+};
+
 // Only run() changes a tensor, and all that can be refused is refused before it does.
 class Step {
  public:
@@ -32,6 +49,9 @@ class Step {
   void add(const Slot& slot);
   // Adds a slot only if it is like the last one, and so needs no closer look.
   bool add_if_ordinary(const Slot& slot);
+  // The last slot, if it can be a precedent for this group's batches.
+  const std::optional<Precedent>& precedent() const { return precedent_; }
+  void add(const Batch& batch);
   bool is_all_in_place_on_cpu() const;
 
   // With no update: divided by grad_scale, which may be undefined. Undefined if there are none.
@@ -52,8 +72,8 @@ class Step {
     std::vector<Settings<double>> settings;
   };
 
-  Device& device_of(const at::Tensor& tensor);
-  void note_written(const Slot& slot);
+  Device& device_of(at::Device wanted);
+  void add_job(Device& device, const Job& job);
   at::Tensor total_norm(const at::Tensor& grad_scale);
   void resolve_settings(Device& device, const at::Tensor& grad_scale, const at::Tensor& found_inf,
                         const at::Tensor& grad_norm);

@@ -10,7 +10,7 @@ from support import adam
 from support.project import ROOT, run, with_sources
 
 NAMES = ["numerics", "noise", "interface", "object", "bad_input", "checkpoints"]
-NAMES += ["torch_checkpoints", "compiled"]
+NAMES += ["torch_checkpoints", "compiled", "many"]
 FILES = [f"test_adam_{name}.py" for name in NAMES]
 
 

@@ -227,15 +227,11 @@ def test_clipping_is_over_all_groups_that_ask_for_it(dtype, limit):
 
 def test_results_do_not_depend_on_the_thread_count():
     def run(threads):
-        torch.set_num_threads(threads)
         params = adam.weights(500_001, 7, (300, 300)) + adam.weights(200_003, dtype=torch.bfloat16)
         optimizer = AdamW(params, max_grad_norm=1.0, stochastic_rounding=True)
-        adam.train(optimizer, range(3))
+        with adam.threads(threads):
+            adam.train(optimizer, range(3))
         return adam.snapshot(optimizer), optimizer.grad_norm
 
-    before = torch.get_num_threads()
-    try:
-        for threads in (2, 3, 7):
-            adam.assert_same(run(threads), run(1))
-    finally:
-        torch.set_num_threads(before)
+    for threads in (2, 3, 7):
+        adam.assert_same(run(threads), run(1))

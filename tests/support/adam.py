@@ -1,5 +1,6 @@
 """Adam in float64 as its paper writes it, and tensors to try the real one on."""
 
+import contextlib
 import io
 import os
 import random
@@ -100,6 +101,16 @@ def train(optimizer, steps):
         give_gradients(params, step)
         optimizer.step()
     return params
+
+
+@contextlib.contextmanager
+def threads(count):
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def snapshot(optimizer):
