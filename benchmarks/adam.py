@@ -28,9 +28,9 @@ GPT2 = [(50257, 768), (1024, 768), *BLOCK * 12, (768,), (768,)]
 WORK: dict[str, tuple[Sequence[tuple[int, ...]], torch.dtype, torch.dtype, bool]] = {
     "GPT-2 fp32": (GPT2, torch.float32, torch.float32, False),
     "GPT-2 bf16": (GPT2, torch.bfloat16, torch.bfloat16, False),
-    "GPT-2 bf16, fp32 moments": (GPT2, torch.bfloat16, torch.float32, False),
     "2,000 small tensors": ([(4096,)] * 2000, torch.float32, torch.float32, False),
     "GPT-2 fp32 with clipping": (GPT2, torch.float32, torch.float32, True),
+    "GPT-2 bf16, fp32 moments": (GPT2, torch.bfloat16, torch.float32, False),
 }
 
 # Adam's memory traffic, with next to no arithmetic.
