@@ -106,6 +106,19 @@ def test_comparing_catches_a_trimmer_that_changes_the_meaning(launcher):
     launcher.compile(trim="COMPARE").fails("differs", "-imports _ZN2at1fEi", "+imports _ZN2at1fEd")
 
 
+@pytest.mark.parametrize("flag", ["-lineinfo", "-G"])
+def test_comparing_gpu_code_passes_over_its_debug_information(launcher, real_toolkit, flag):
+    header = "namespace at { static __device__ int twice(int n) { return 2 * n; } }"
+    # With templates alone, private names hold the number of nvcc's process.
+    source = "template <class T> __global__ void own(T* x) { *x = at::twice(*x); }\n"
+    launcher.sources(header, source + "template __global__ void own(int*);", "m.cu")
+    nvcc = f"{real_toolkit[0]}/bin/nvcc"
+    launcher.compile(flag, compiler=nvcc, trim="COMPARE").ok("m.cu is the same when trimmed")
+    (trimmer,) = launcher.cache.glob("tools/*/trimmer")
+    write(trimmer, '#!/bin/sh\nsed -i "s/return 2 . n;/return 3 * n;/" "$1"', True)
+    launcher.compile(flag, compiler=nvcc, trim="COMPARE").fails("m.cu differs when trimmed")
+
+
 def test_an_edit_does_not_compile_pybind11_again(launcher):
     steps = " + ".join(["n"] * 20)
     header = f"""namespace pybind11 {{

@@ -19,6 +19,8 @@ NO_INLINING = ["-O1", "-fno-inline", "-g0"]
 PRIVATE = re.compile(
     r"\d*(_INTERNAL|_GLOBAL__N_|__nv_static_\d+_)_?[0-9a-f]{8}_\w+?_[0-9a-f]{8}(_\d+)?"
 )
+#: In PTX. It spells those names as lists of bytes.
+DEBUG_SECTION = re.compile(r"\.section\s+\.debug_\w+\s*\{[^}]*\}")
 #: GCC evaluates such a call at compile time only if unrelated code has instantiated it earlier.
 STANDARD_CONSTRUCTOR = re.compile(r"_ZN(St|9__gnu_cxx).*C[12][EI]")
 
@@ -34,7 +36,7 @@ def _facts(folder: Path) -> list[str]:
             facts.append("runs code when it is loaded")
     facts.sort()
     for file in sorted(folder.glob("*.ptx")):
-        facts += file.read_text(errors="replace").splitlines()
+        facts += DEBUG_SECTION.sub("", file.read_text(errors="replace")).splitlines()
     return [PRIVATE.sub("private", fact) for fact in facts]
 
 
