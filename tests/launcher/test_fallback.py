@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from opbuilder._runtime.launcher import comparing
 from support.project import write
 
 UNUSED = "namespace torch { inline void unused() { no_such_function(); } }\n"
@@ -104,6 +105,13 @@ def test_comparing_catches_a_trimmer_that_changes_the_meaning(launcher):
     (trimmer,) = launcher.cache.glob("tools/*/trimmer")
     write(trimmer, '#!/bin/sh\nsed -i "/^int f(int)/d" "$1"', True)
     launcher.compile(trim="COMPARE").fails("differs", "-imports _ZN2at1fEi", "+imports _ZN2at1fEd")
+
+
+def test_comparing_finds_one_change_in_a_million_lines():
+    ptx = [f"add.s32 %r{n % 500}, %r1, 1;" for n in range(1_000_000)]
+    assert comparing.changes(ptx, [*ptx]) == []
+    assert comparing.changes(ptx, ["ret;", *ptx[1:]]) == [f"-{ptx[0]}", "+ret;"]
+    assert "another order" in comparing.changes(ptx, [ptx[1], ptx[0], *ptx[2:]])[0]
 
 
 @pytest.mark.parametrize("flag", ["-lineinfo", "-G"])

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from .. import symbols
@@ -40,6 +40,15 @@ def _facts(folder: Path) -> list[str]:
     return [PRIVATE.sub("private", fact) for fact in facts]
 
 
+def changes(whole: list[str], trimmed: list[str]) -> list[str]:
+    # Not difflib, whose time is quadratic in the repeated lines that PTX is full of.
+    if whole == trimmed:
+        return []
+    before, after = Counter(whole), Counter(trimmed)
+    lines = [f"-{line}" for line in before - after] + [f"+{line}" for line in after - before]
+    return lines or ["The lines of its PTX are in another order."]
+
+
 def differences(job: Job, tools: Tools, trimmer: str) -> list[str] | None:
     """None unless it compiles both ways."""
     with tempfile.TemporaryDirectory() as name:
@@ -60,5 +69,4 @@ def differences(job: Job, tools: Tools, trimmer: str) -> list[str] | None:
             if done.returncode:
                 return None
             facts.append(_facts(folder))
-    lines = difflib.unified_diff(facts[0], facts[1], n=0, lineterm="")
-    return [line for line in lines if line[0] in "+-"][2:]
+    return changes(facts[0], facts[1])
