@@ -107,6 +107,28 @@ def test_comparing_catches_a_trimmer_that_changes_the_meaning(launcher):
     launcher.compile(trim="COMPARE").fails("differs", "-imports _ZN2at1fEi", "+imports _ZN2at1fEd")
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_comparing_passes_over_inline_code_that_nothing_uses(launcher, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    header = """
+    namespace at {
+    int imported(), registered();
+    struct Error { virtual int what(); };
+    inline int Error::what() { return imported(); }
+    inline int enrol() { return registered(); }
+    static int first = imported();
+    static int second = enrol();
+    }"""
+    launcher.sources(header, "int main() {}")
+    launcher.compile(compiler=compiler, trim="COMPARE").ok("m.cpp is the same when trimmed")
+    assert "Error" not in launcher.run("nm", launcher.object).ok().output
+    (trimmer,) = launcher.cache.glob("tools/*/trimmer")
+    write(trimmer, '#!/bin/sh\nsed -i "/int second/d" "$1"', True)
+    result = launcher.compile(compiler=compiler, trim="COMPARE")
+    result.fails("differs", "-exports _ZN2at5enrolEv", "-imports _ZN2at10registeredEv")
+
+
 def test_comparing_finds_one_change_in_a_million_lines():
     ptx = [f"add.s32 %r{n % 500}, %r1, 1;" for n in range(1_000_000)]
     assert comparing.changes(ptx, [*ptx]) == []

@@ -9,16 +9,21 @@ from typing import NamedTuple
 
 SECTION = struct.Struct("<II16xQQI20x")
 IN_FIRST_SECTION = 0xFFFF
-SYMBOL_TABLE = 2
+SYMBOL_TABLE, RELOCATIONS = 2, 4
 OBJECT = 1
+LOCAL, STRONG = 0, 1
 
 
 class Symbol(NamedTuple):
     name: str
-    is_global: bool
+    binding: int
     is_defined: bool
     is_variable: bool
     address: int
+
+    @property
+    def is_global(self) -> bool:
+        return self.binding != LOCAL
 
 
 def _headers(data: bytes) -> list[tuple[int, ...]]:
@@ -48,5 +53,16 @@ def read(path: str | Path) -> list[Symbol]:
         rows = struct.iter_unpack("<IBxHQ8x", data[offset : offset + size])
         for name, kind, place, address in rows:
             text = data[names + name : data.index(0, names + name)].decode(errors="replace")
-            symbols.append(Symbol(text, kind >> 4 != 0, place != 0, kind & 15 == OBJECT, address))
+            symbols.append(Symbol(text, kind >> 4, place != 0, kind & 15 == OBJECT, address))
     return symbols
+
+
+def referenced(path: str | Path) -> set[str]:
+    """The symbols that an object file's code and data refer to."""
+    data, symbols = Path(path).read_bytes(), read(path)
+    return {
+        symbols[index].name
+        for _, kind, offset, size, _ in _headers(data)
+        if kind == RELOCATIONS
+        for (index,) in struct.iter_unpack("<12xI8x", data[offset : offset + size])
+    }

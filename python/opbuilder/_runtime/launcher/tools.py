@@ -44,10 +44,10 @@ class Tools:
     """One entry of the cache, or else of the build's own folder."""
 
     def __init__(self, settings: Settings) -> None:
-        self._compiler = settings.compiler
+        self.compiler = settings.compiler
         sources = sorted([*FOLDER.glob("trimmer/*"), *FOLDER.glob("*.py")])
         self.version = digest(*(path.read_bytes() for path in sources))
-        name = "trimmer-" + digest(self.version, platform.machine(), stamp(self._compiler))
+        name = "trimmer-" + digest(self.version, platform.machine(), stamp(self.compiler))
         self.folder = Path(settings.work, "tools", name)
         if settings.cache:
             shared = Path(settings.cache, "tools", name)
@@ -75,7 +75,7 @@ class Tools:
 
     def _build(self, draft: Path) -> None:
         source = FOLDER / "trimmer" / "main.cpp"
-        command: list[str | Path] = [self._compiler, "-std=c++17", "-O1", source, "-o", draft]
+        command: list[str | Path] = [self.compiler, "-std=c++17", "-O1", source, "-o", draft]
         done = subprocess.run(command, capture_output=True, umask=0o022)
         try:
             # That is how it ends when it has no arguments.
